@@ -1,0 +1,108 @@
+/**
+ * Step N takes a database from version N to N + 1. A step that has been released is never edited.
+ * Platform ids are TEXT, since SQLite's driver rounds integers above 2^53. Times are milliseconds since the epoch.
+ */
+export const migrations: readonly string[] = [
+  `
+  CREATE TABLE secrets (name TEXT PRIMARY KEY, sealed TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE channel_values (
+    owner TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, written_at INTEGER NOT NULL,
+    PRIMARY KEY (owner, key)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE conversations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    channel TEXT NOT NULL, chat TEXT NOT NULL, thread TEXT NOT NULL,
+    kind TEXT NOT NULL, title TEXT,
+    peer TEXT, -- the account at the other end of a private chat
+    active_at INTEGER NOT NULL,
+    UNIQUE (channel, chat, thread)
+  ) STRICT;
+
+  CREATE TABLE moved_chats (
+    channel TEXT NOT NULL, chat TEXT NOT NULL, former_chat TEXT NOT NULL, moved_at INTEGER NOT NULL,
+    PRIMARY KEY (channel, chat)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    window_start INTEGER NOT NULL DEFAULT 0, -- the first history row that is still sent to the model
+    started_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX sessions_by_conversation ON sessions (conversation);
+
+  CREATE TABLE bindings (
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    session INTEGER NOT NULL UNIQUE REFERENCES sessions ON DELETE CASCADE,
+    PRIMARY KEY (conversation, agent)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE history (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    entry TEXT NOT NULL, -- JSON
+    written_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX history_by_session ON history (session);
+
+  CREATE TABLE turns (
+    id INTEGER PRIMARY KEY, -- the id of the message that opened it
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    agent TEXT, outcome TEXT NOT NULL, reason TEXT, detail TEXT,
+    started_at INTEGER NOT NULL, first_text_at INTEGER, ended_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX turns_by_conversation ON turns (conversation);
+
+  CREATE TABLE messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    bot TEXT NOT NULL, chat TEXT NOT NULL, platform_id TEXT NOT NULL,
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    sender TEXT NOT NULL,
+    route TEXT NOT NULL, -- what admission decided to do with it
+    starts INTEGER NOT NULL DEFAULT 0, -- turns begun for it that never ended
+    turn INTEGER, -- NULL until it has ended
+    received_at INTEGER NOT NULL,
+    event TEXT NOT NULL, -- JSON
+    UNIQUE (bot, chat, platform_id)
+  ) STRICT;
+  CREATE INDEX messages_by_conversation ON messages (conversation, turn);
+  CREATE INDEX messages_waiting ON messages (conversation) WHERE turn IS NULL;
+
+  CREATE TABLE drafts (
+    turn INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+    mode TEXT NOT NULL,
+    handle TEXT -- NULL while the platform has not confirmed the draft
+  ) STRICT;
+
+  CREATE TABLE deliveries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    turn INTEGER,
+    position INTEGER NOT NULL, -- its place among the conversation's unsent deliveries
+    state TEXT NOT NULL,
+    key TEXT NOT NULL,
+    in_reply_to TEXT, -- JSON
+    quote INTEGER NOT NULL,
+    draft_mode TEXT, draft_handle TEXT, -- the draft that it finishes
+    attempts INTEGER NOT NULL DEFAULT 0,
+    unanswered INTEGER NOT NULL DEFAULT 0, -- attempts whose outcome is unknown
+    possible_repeat INTEGER NOT NULL DEFAULT 0,
+    platform_id TEXT, detail TEXT,
+    created_at INTEGER NOT NULL, due_at INTEGER NOT NULL, ended_at INTEGER,
+    markup TEXT, -- NULL once the platform has refused it
+    plain TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX deliveries_by_conversation ON deliveries (conversation, state, position);
+  CREATE INDEX deliveries_by_turn ON deliveries (turn);
+  CREATE INDEX deliveries_unsent ON deliveries (state) WHERE state != 'sent';
+
+  CREATE TABLE refusals (
+    id INTEGER PRIMARY KEY,
+    channel TEXT NOT NULL, chat TEXT NOT NULL, kind TEXT NOT NULL, sender TEXT NOT NULL, sender_name TEXT,
+    verdict TEXT NOT NULL, received_at INTEGER NOT NULL
+  ) STRICT;
+  `,
+];
