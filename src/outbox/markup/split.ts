@@ -12,7 +12,7 @@ const BREAKS = [
   /[ \t\n\u3000]/g,
 ];
 const ANY_BREAK = /[ \t\n\u3000，、；：。！？]/g;
-const EXTENDS_GRAPHEME = /^[\p{M}\p{Grapheme_Extend}\p{Emoji_Modifier}\u200d\u0e33\u0eb3]/u;
+const EXTENDS_GRAPHEME = /^[\p{M}\p{Grapheme_Extend}\p{Emoji_Modifier}\u0e33\u0eb3\u200d]/u;
 /** Two of these side by side are always two graphemes. */
 const SIMPLE_PAIR = /^[ -~\u00c0-\u02af\u0400-\u0482\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3]{2}$/;
 /** A last part shorter than this share of the one before takes some text from it. */
