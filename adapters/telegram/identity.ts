@@ -1,0 +1,50 @@
+import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
+import type { Call } from "./api.ts";
+import type { Settings } from "./definition.ts";
+
+export interface Bot {
+  id: string;
+  username: string;
+}
+
+/** Who the bot is. Mentions go by its username, which only Telegram can tell. */
+export class Identity {
+  readonly id: string;
+  username: string | undefined;
+  #confirmed = false;
+  readonly #key: string;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly call: Call,
+    private readonly context: AdapterContext,
+  ) {
+    this.id = settings.token.slice(0, settings.token.indexOf(":"));
+    this.#key = `username:${this.id}`;
+  }
+
+  /** Asks Telegram, once in the adapter's life. */
+  async confirm(signal: AbortSignal): Promise<Bot> {
+    if (!this.#confirmed || !this.username) {
+      const { storage } = this.context;
+      this.username = (await this.call("getMe", undefined, signal)).username;
+      if ((await storage.get(this.#key)) !== this.username) await storage.set(this.#key, this.username);
+      this.#confirmed = true;
+    }
+    return { id: this.id, username: this.username };
+  }
+
+  /** Makes do with what an earlier run learnt, since webhook requests may arrive while the API is out of reach. */
+  async recall(): Promise<Bot> {
+    const username = this.username ?? (await this.context.storage.get(this.#key));
+    if (username) {
+      this.username ??= username;
+      return { id: this.id, username };
+    }
+    const deadline = new AbortController();
+    const cancel = this.context.clock.after(this.settings.grace_seconds * 1000, () =>
+      deadline.abort(new PlatformError("retry", "Telegram did not answer getMe in time")),
+    );
+    return this.confirm(deadline.signal).finally(cancel);
+  }
+}
