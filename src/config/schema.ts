@@ -1,17 +1,56 @@
 import { z } from "zod";
 import { baseUrl, type Definition, secret } from "../contract/index.ts";
+import { formatListen, isListen, parseListen } from "./listen.ts";
+
+/** What may name a model, an agent, a channel or a stored secret. */
+export const NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u;
+export const NAME_RULE = 'Use letters, digits, "_", "." and "-", and begin with a letter or digit.';
 
 const count = (fallback: number, description: string): z.ZodDefault<z.ZodInt> =>
   z.int().min(1).default(fallback).describe(description);
 const amount = (fallback: number, description: string): z.ZodDefault<z.ZodNumber> =>
   z.number().positive().default(fallback).describe(description);
 
-// People type ids as numbers, and some platforms' ids are too large for a float.
-const id = z.union([z.string().trim().min(1), z.int(), z.bigint()]).transform(String);
+const refusal = (error: string, cure: string): z.core.$ZodCustomParams => ({ error, params: { cure }, abort: true });
+
+const id = z
+  .string()
+  .min(1)
+  .overwrite(withPlainDigits)
+  .refine(
+    (text) => !/^@[\p{L}\p{N}_.-]+$/u.test(text),
+    refusal("holds a user name, which is not an id", "Use the id that /whoami or `turnpike trace` shows."),
+  )
+  .refine(
+    (text) => !/^-?\d+[\s,;，；、][\s\d,;，；、-]*$/.test(text),
+    refusal("has a separator inside an id", 'Write each id on its own, digits together: ["5001", "5002"].'),
+  );
+const oneId = (cure: string): z.ZodString => id.refine((text) => text !== "*", refusal('cannot hold "*"', cure));
 const ids = z.array(id).default([]);
 
+/** Full-width digits and typographic dashes look right in an id, and would match nobody. */
+export function withPlainDigits(text: string): string {
+  const plain = text.normalize("NFKC").replace(/^[\p{Pd}\u2212]/u, "-");
+  return /^(-?\d+|\*)$/.test(plain) ? plain : text;
+}
+
+const listen = z
+  .string()
+  .refine(isListen, refusal("is not an address and port", 'Write it like "127.0.0.1:8787", "[::1]:8787" or 8787.'))
+  .overwrite((text) => formatListen(parseListen(text)));
+
+const timezone = z.string().transform((text, context) => {
+  try {
+    return Temporal.Now.zonedDateTimeISO(text).timeZoneId;
+  } catch {
+    const params = { choices: Intl.supportedValuesOf("timeZone"), cure: 'Use an IANA name, such as "Asia/Shanghai".' };
+    context.addIssue({ code: "custom", message: "is not a known time zone", params });
+    return z.NEVER;
+  }
+});
+
 const server = z.strictObject({
-  listen: z.string().default("127.0.0.1:8787").describe("Address and port of the HTTP server."),
+  listen: listen.default("127.0.0.1:8787").describe("Address and port of the HTTP server."),
   data_dir: z.string().min(1).default("data").describe("Folder of the database, relative to this file."),
   public_url: baseUrl().optional().describe("The address at which platforms reach this server."),
   public_paths: z
@@ -19,7 +58,7 @@ const server = z.strictObject({
     .default([])
     .describe("What the public host serves besides webhooks."),
   language: z.enum(["en", "zh-CN"]).default("en").describe("Language of the notices in chat."),
-  timezone: z.string().optional().describe("An IANA time zone. The host's by default."),
+  timezone: timezone.optional().describe("An IANA time zone. The host's by default."),
   max_body_bytes: count(8 * 1024 * 1024, "The largest webhook request."),
   drain_seconds: amount(5, "How long running work may go on after SIGTERM."),
 });
@@ -87,7 +126,10 @@ const agent = z.strictObject({
 const channel = z.strictObject({
   enabled: z.boolean().default(true).describe("A disabled channel neither receives nor sends."),
   agent: z.string().optional().describe("The agent for chats that have no link of their own."),
-  admins: ids.describe("Accounts that manage this channel. They may always write in private."),
+  admins: z
+    .array(oneId('Name each admin. To admit everyone, write allow_users = ["*"].'))
+    .default([])
+    .describe("Accounts that manage this channel. They may always write in private."),
   allow_users: ids.describe('Accounts that may write in private. "*" admits everyone.'),
   allow_groups: ids.describe('Groups whose members may address the bot. "*" admits every group.'),
   streaming: z.enum(["auto", "native", "edit", "multi", "buffered"]).default("auto").describe("How answers appear."),
@@ -101,7 +143,7 @@ const channel = z.strictObject({
 
 const link = z.strictObject({
   channel: z.string().describe("A name under [channels]."),
-  chat: id.describe("The chat's id."),
+  chat: oneId("For every chat, set `agent` on the channel instead.").describe("The chat's id."),
   agent: z.string().describe("A name under [agents]."),
 });
 
@@ -114,18 +156,28 @@ const sections = z.strictObject({
   retention: retention.prefault({}),
 });
 
+export const schemas = { sections, model, agent, channel, link };
+
 export type Sections = z.output<typeof sections>;
 export type ModelSettings = z.output<typeof model>;
 export type AgentSettings = z.output<typeof agent>;
 export type ChannelSettings = z.output<typeof channel>;
 export type LinkSettings = z.output<typeof link>;
 
-/** The whole file. Each platform adds its own keys to those that every channel has. */
-export function configSchema(definitions: readonly Definition[]) {
+/** What the file says, with defaults filled in and secrets still as they were written. */
+export interface Settings extends Sections {
+  models: Record<string, ModelSettings>;
+  agents: Record<string, AgentSettings>;
+  channels: Record<string, ChannelSettings & { type: string; [platformKey: string]: unknown }>;
+  links: LinkSettings[];
+}
+
+/** The whole file, once it has been tidied. Each platform adds its own keys to those that every channel has. */
+export function configSchema(definitions: readonly Definition[]): z.ZodObject {
   const [first, ...rest] = definitions.map(({ type, settings }) =>
     channel.extend({ type: z.literal(type), ...settings.shape }),
   );
-  const name = z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u);
+  const name = z.string().regex(NAME);
   return sections.extend({
     models: z.record(name, model).default({}),
     agents: z.record(name, agent).default({}),

@@ -1,6 +1,6 @@
 /** A fault that the operator can mend. The command line prints its message alone, without a stack. */
 export class OperatorError extends Error {
-  override readonly name = "OperatorError";
+  override readonly name: string = "OperatorError";
 }
 
 export function messageOf(error: unknown): string {

@@ -1,0 +1,68 @@
+import { constants, Database } from "bun:sqlite";
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { describeProblem, type Problem } from "../config/config.ts";
+import { effectiveSettings } from "../config/effective.ts";
+import { ConfigError, readConfig, resolveConfig } from "../config/load.ts";
+import { SecretStore } from "../config/secret-store.ts";
+import type { Definition } from "../contract/index.ts";
+import { systemClock } from "../runtime/clock.ts";
+import { Redactor } from "../runtime/redactor.ts";
+import { databasePath } from "../store/open.ts";
+import { Store } from "../store/store.ts";
+
+export interface CheckOptions {
+  config: string;
+  print?: boolean;
+  json?: boolean;
+}
+
+interface Report {
+  errors: Problem[];
+  warnings: Problem[];
+  /** Absent if the file is not valid. */
+  settings?: object;
+}
+
+/** Checks the config and its secrets without using the network or changing a file. Returns the exit code. */
+export async function check(options: CheckOptions, definitions: readonly Definition[]): Promise<number> {
+  const { errors, warnings, settings } = await inspect(options.config, definitions);
+  const ok = errors.length === 0;
+  if (options.json) {
+    console.log(JSON.stringify({ ok, errors, warnings, settings: options.print ? settings : undefined }, null, 2));
+  } else {
+    for (const warning of warnings) console.error(`warning: ${describeProblem(warning)}`);
+    for (const error of errors) console.error(`error: ${describeProblem(error)}`);
+    if (options.print && settings) console.log(JSON.stringify(settings, null, 2));
+    else if (ok) console.log(`${options.config} is valid.`);
+  }
+  return ok ? 0 : 1;
+}
+
+async function inspect(path: string, definitions: readonly Definition[]): Promise<Report> {
+  try {
+    const file = await readConfig(path, definitions);
+    const redactor = new Redactor();
+    const stored = (name: string): Promise<string | undefined> => peekAtSecret(file.dataDir, name);
+    const config = await resolveConfig(file, { env: process.env, stored, redactor });
+    return { errors: config.faults, warnings: config.warnings, settings: effectiveSettings(file, config, redactor) };
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { errors: error.problems, warnings: [] };
+  }
+}
+
+async function peekAtSecret(folder: string, name: string): Promise<string | undefined> {
+  const path = databasePath(folder);
+  if (!existsSync(path)) return undefined;
+  // Even a reader would create the side files. With no log beside it, the database is whole and not in use.
+  const address = `${pathToFileURL(path).href}${existsSync(`${path}-wal`) ? "" : "?immutable=1"}`;
+  const db = new Database(address, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
+  const store = new Store(db, systemClock);
+  try {
+    db.run("PRAGMA busy_timeout = 2000");
+    return await new SecretStore(store, folder).get(name);
+  } finally {
+    store.close();
+  }
+}

@@ -1,0 +1,39 @@
+import { resolve } from "node:path";
+import type { Definition } from "../contract/index.ts";
+import { ConfigError, type ConfigFile } from "./config.ts";
+import { pathFrom, readText, UnreadableFile, withHome } from "./files.ts";
+import { type Finding, locate } from "./findings.ts";
+import { validate } from "./validate.ts";
+
+export { ConfigError, type ConfigFile } from "./config.ts";
+export { parseListen } from "./listen.ts";
+export { breaksWhatWorks, resolveConfig, type SecretSources } from "./resolve.ts";
+
+/** Reads and checks the file, without looking up any secret. Throws a ConfigError with all that is wrong. */
+export async function readConfig(path: string, definitions: readonly Definition[]): Promise<ConfigFile> {
+  const file = absolute(path);
+  const text = readConfigText(file);
+  const verdict = validate(text, definitions);
+  if ("errors" in verdict) throw await configError(file, text, verdict.errors);
+  const { settings } = verdict;
+  const dataDir = pathFrom(file, settings.server.data_dir);
+  return { file, text, dataDir, settings, definitions, warnings: await locate(file, text, verdict.warnings) };
+}
+
+export function absolute(path: string): string {
+  return resolve(withHome(path));
+}
+
+export function readConfigText(file: string): string {
+  try {
+    return readText(file);
+  } catch (error) {
+    if (!(error instanceof UnreadableFile)) throw error;
+    throw new ConfigError([{ file, message: `the config ${error.message}`, cure: error.cure }]);
+  }
+}
+
+export async function configError(file: string, text: string, errors: readonly Finding[]): Promise<ConfigError> {
+  const problems = await locate(file, text, errors);
+  return new ConfigError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+}

@@ -1,0 +1,43 @@
+import type { Definition } from "../contract/index.ts";
+import { brokenNames, deadEnds, IMPLICIT_AGENT, repeatedLinks } from "./cross-check.ts";
+import { explain } from "./explain.ts";
+import { type Finding, MOST_FINDINGS } from "./findings.ts";
+import { configSchema, type Settings, schemas } from "./schema.ts";
+import { parseToml } from "./syntax.ts";
+import { tidy } from "./tidy.ts";
+
+export type Verdict = { settings: Settings; warnings: Finding[] } | { errors: Finding[] };
+
+export function validate(text: string, definitions: readonly Definition[]): Verdict {
+  const parsed = parseToml(text);
+  if ("finding" in parsed) return { errors: [parsed.finding] };
+  const { document } = parsed;
+  const tidied = tidy(document, definitions);
+  // Compiling a parser costs more than it saves on one document.
+  const { data, error } = configSchema(definitions).safeParse(document, { jitless: true });
+  const errors = firstOf(
+    tidied.errors,
+    explain(error?.issues ?? [], document, definitions),
+    brokenNames(document),
+    repeatedLinks(document),
+  );
+  if (errors.length > 0) return { errors };
+  const settings = withImpliedNames(data as unknown as Settings);
+  return { settings, warnings: firstOf(tidied.warnings, deadEnds(settings)) };
+}
+
+function firstOf(...sources: Iterable<Finding>[]): Finding[] {
+  const findings: Finding[] = [];
+  for (const source of sources) findings.push(...Iterator.from(source).take(MOST_FINDINGS - findings.length));
+  return findings;
+}
+
+function withImpliedNames(settings: Settings): Settings {
+  if (Object.keys(settings.agents).length === 0) {
+    settings.agents = { [IMPLICIT_AGENT]: schemas.agent.parse({}, { jitless: true }) };
+    for (const channel of Object.values(settings.channels)) channel.agent = IMPLICIT_AGENT;
+  }
+  const [onlyModel] = Object.keys(settings.models);
+  for (const agent of Object.values(settings.agents)) agent.model ??= onlyModel;
+  return settings;
+}
