@@ -1,0 +1,193 @@
+import { SECOND } from "../../runtime/clock.ts";
+import { type Failure, Failures } from "./failures.ts";
+import { type Endpoint, readUpTo } from "./http.ts";
+import { asCount, asList, asTable, asText, type Loose, parseJson } from "./json.ts";
+import { ollamaWire } from "./ollama.ts";
+import { extraFields, openAiWire } from "./openai.ts";
+import type { Server, Wire } from "./wire.ts";
+
+export interface Discovery extends Server {
+  wire: Wire;
+  /** The paths that may hold the wire's endpoint, the likelier first. */
+  bases: [string, ...string[]];
+  contextTokens?: number;
+  /** The chat template ends the prompt with `<think>`. */
+  startsInThought?: boolean;
+  /** False if asking again may tell more: a probe went unanswered, or the model was not loaded yet. */
+  settled: boolean;
+}
+
+interface Listed {
+  id: string;
+  owned_by: string;
+  max_model_len: number;
+  context_length: number;
+  context_window: number;
+  meta: { n_ctx: number };
+}
+
+interface Listing {
+  api: string;
+  models: Loose<Listed>[];
+}
+
+const DEADLINE_MS = 3 * SECOND;
+const LONGEST_REPLY = 4 * 1024 * 1024;
+const OLLAMA_PORT = "11434";
+const KIND_OF_OWNER = new Map<string, Server["kind"]>([
+  ["llamacpp", "llama"],
+  ["vllm", "vllm"],
+  ["deepseek", "deepseek"],
+  ["library", "ollama"],
+  // It imitates Ollama's endpoints, but /v1 is its real API.
+  ["koboldcpp", "other"],
+]);
+
+/** Asks a server what it is. Throws only what would fail a chat too: it is absent or loading, or the model is unclear. */
+export async function discover(endpoint: Endpoint, closed: AbortSignal): Promise<Discovery> {
+  closed.throwIfAborted();
+  const deadline = new AbortController();
+  const cancel = endpoint.clock.after(DEADLINE_MS, () => deadline.abort());
+  try {
+    return await new Survey(endpoint, AbortSignal.any([closed, deadline.signal])).run();
+  } finally {
+    cancel();
+    deadline.abort();
+  }
+}
+
+class Survey {
+  #unanswered = false;
+  #keyFailure?: Failure;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(): Promise<Discovery> {
+    const { address, config } = this.endpoint;
+    const [listing, version] = await Promise.all([
+      this.#list(),
+      config.provider === "auto" ? this.#ask<{ version: string }>(`${address.root}/api/version`) : undefined,
+    ]);
+    const model = config.model ?? this.#onlyModel(listing);
+    const entry = listing?.models.find(({ id }) => id === model);
+    // llama-server answers to any name, so its one entry describes the model whatever that is called here.
+    const sole = listing?.models.length === 1 ? listing.models[0] : undefined;
+    const owner = KIND_OF_OWNER.get(asText((entry ?? listing?.models[0])?.owned_by));
+    const listed = entry ?? (owner === "llama" ? sole : undefined);
+    const found: Discovery = {
+      kind: owner ?? (address.url.hostname === "api.deepseek.com" ? "deepseek" : "other"),
+      model,
+      thinking: config.thinking ?? (address.local ? false : undefined),
+      wire: openAiWire,
+      bases: listing ? [listing.api] : address.apis,
+      contextTokens: asCount(
+        listed?.meta?.n_ctx ?? listed?.max_model_len ?? listed?.context_length ?? listed?.context_window,
+      ),
+      settled: true,
+    };
+    // A busy Ollama may miss the deadline, and must not be given /v1 for that.
+    const seemsOllama = this.#unanswered && (owner ? owner === "ollama" : address.url.port === OLLAMA_PORT);
+    const isOllama = config.provider === "ollama" || (config.provider === "auto" && seemsOllama);
+    const mayBeOllama = version?.version && (owner ?? "ollama") === "ollama";
+    const details =
+      (isOllama || mayBeOllama ? await this.#ollama(found, isOllama) : undefined) ??
+      (owner === "llama" || (!owner && address.local) ? await this.#llama(found) : undefined) ??
+      (!owner && address.local && !found.contextTokens ? await this.#lmStudio(found) : undefined) ??
+      found;
+    return { ...details, settled: details.settled && !this.#unanswered };
+  }
+
+  async #list(): Promise<Listing | undefined> {
+    for (const api of this.endpoint.address.apis) {
+      const reply = await this.#ask<{ object: string; data: Listed[] }>(`${api}/models`);
+      // An Ollama with no models has `data: null`.
+      if (!Array.isArray(reply?.data) && reply?.object !== "list") continue;
+      return { api, models: asList(reply.data).filter((listed) => listed !== null) };
+    }
+    return undefined;
+  }
+
+  #onlyModel(listing: Listing | undefined): string | undefined {
+    if (!listing && this.#keyFailure) throw this.#keyFailure;
+    if (!listing) return undefined;
+    const names = listing.models.map(({ id }) => asText(id));
+    const chatting = names.length > 1 ? names.filter((name) => !/embed/i.test(name)) : names;
+    if (chatting.length !== 1) throw this.endpoint.failures.unnamed(names);
+    return chatting[0];
+  }
+
+  async #ollama(found: Discovery, certain: boolean): Promise<Discovery | undefined> {
+    const { address, config } = this.endpoint;
+    const { model = "", thinking } = found;
+    const [running, shown] = await Promise.all([
+      this.#ask<{ models: { name: string; context_length: number }[] }>(`${address.root}/api/ps`),
+      this.#ask<{ parameters: string; capabilities: string[] }>(`${address.root}/api/show`, { model }),
+    ]);
+    // Other programs have an /api/version too.
+    if (!certain && !running && !shown && !this.#unanswered) return undefined;
+    const names = [model, `${model}:latest`].map((name) => name.toLowerCase());
+    const loaded = asList(running?.models).find((entry) => names.includes(asText(entry?.name).toLowerCase()));
+    const contextTokens =
+      config.context_tokens ??
+      asCount(asTable(config.extra_body.options).num_ctx) ??
+      asCount(loaded?.context_length) ??
+      asCount(Number(/^num_ctx\s+(\d+)/m.exec(asText(shown?.parameters))?.[1]));
+    return {
+      kind: "ollama",
+      model: found.model,
+      // It accepts "off" for every model, but refuses "on" for one that cannot think.
+      thinking: thinking && !asList(shown?.capabilities).includes("thinking") ? undefined : thinking,
+      wire: ollamaWire,
+      bases: [address.root],
+      contextTokens,
+      settled: contextTokens !== undefined,
+    };
+  }
+
+  async #llama(found: Discovery): Promise<Discovery | undefined> {
+    const { address, config } = this.endpoint;
+    const props = await this.#ask<{ default_generation_settings: { n_ctx: number }; chat_template: string }>(
+      `${address.root}/props`,
+    );
+    if (!props?.default_generation_settings) return undefined;
+    const contextTokens = asCount(props.default_generation_settings.n_ctx) ?? found.contextTokens;
+    const llama: Discovery = { ...found, kind: "llama", contextTokens };
+    if (!asText(props.chat_template).includes("<think>")) return llama;
+    // Whether the template opens the tag depends on its switches, so the server renders it with ours.
+    const rendered = await this.#ask<{ prompt: string }>(`${address.root}/apply-template`, {
+      ...extraFields(config, llama),
+      model: found.model,
+      messages: [{ role: "user", content: "hi" }],
+    });
+    return { ...llama, startsInThought: asText(rendered?.prompt).trimEnd().endsWith("<think>") };
+  }
+
+  async #lmStudio(found: Discovery): Promise<Discovery | undefined> {
+    type Instance = { id: string; config: { context_length: number } };
+    const reply = await this.#ask<{ models: { key: string; loaded_instances: Instance[] }[] }>(
+      `${this.endpoint.address.root}/api/v1/models`,
+    );
+    if (!Array.isArray(reply?.models)) return undefined;
+    const [instance] = reply.models.flatMap((entry) =>
+      asList(entry?.loaded_instances).filter((loaded) => [entry?.key, loaded?.id].includes(found.model)),
+    );
+    const contextTokens = asCount(instance?.config?.context_length);
+    return { ...found, contextTokens, settled: contextTokens !== undefined };
+  }
+
+  /** Undefined if the server has no such endpoint, or does not say. */
+  async #ask<T>(path: string, body?: object): Promise<Loose<T> | undefined> {
+    const response = await this.endpoint.fetch(path, this.signal, body).catch((error: unknown) => {
+      if (Failures.isAbsence(error)) throw this.endpoint.failures.connection(error);
+    });
+    const reply = response?.ok ? parseJson<T>(await readUpTo(response, LONGEST_REPLY)) : undefined;
+    const failure = response && !response.ok ? await this.endpoint.failureOf(response) : undefined;
+    if (failure?.advice.retry === "loading") throw failure;
+    if (failure?.kind === "key" && response?.status === 401) this.#keyFailure ??= failure;
+    if (!response || this.signal.aborted || failure?.advice.retry) this.#unanswered = true;
+    return reply;
+  }
+}

@@ -1,0 +1,192 @@
+import type { ModelConfig } from "../../config/config.ts";
+import { codeOf, messageOf } from "../../runtime/errors.ts";
+import { Redactor } from "../../runtime/redactor.ts";
+import { oneLine, shorten } from "../../runtime/text.ts";
+import { asCount, asTable, asText, parseJson } from "./json.ts";
+import { ModelError, type ModelFailure } from "./model.ts";
+
+export interface Advice {
+  /** `backoff` for `retry_seconds`, while `loading` for `first_token_seconds`, or `once`. */
+  retry?: "backoff" | "loading" | "once";
+  retryAfterMs?: number;
+  /** The context size that an overflow error states. */
+  contextTokens?: number;
+  /** What the request got wrong, where another spelling of it may work. */
+  wrong?: "path" | "stream_options";
+}
+
+/** A `ModelError` that also says what to try next. */
+export class Failure extends ModelError {
+  constructor(
+    kind: ModelFailure,
+    message: string,
+    readonly advice: Advice = {},
+  ) {
+    super(kind, message);
+  }
+}
+
+const LONGEST_QUOTE = 300;
+const LONGEST_SEARCHED = 4000;
+const NO_CONNECTION = /refused|FailedToOpenSocket|ENOTFOUND|EAI_AGAIN|UNREACH|DNS/i;
+const BAD_CERTIFICATE = /CERT(?!IFICATE_VERIFICATION)|SELF_SIGNED|UNABLE_TO_VERIFY/;
+
+const SAYS = {
+  rateLimit: /rate.?limit|too many requests|per min/i,
+  overflow:
+    /context.(size|length|window).{0,40}exceed|(exceed|greater than).{0,40}context.(size|length|window|limit)|maximum (context|prompt|model) length|prompt is too long|request_too_large|input token count.{0,40}exceeds|context (the )?overflow/i,
+  balance: /insufficient.(balance|quota|credit|funds)|credit balance|余额不足/i,
+  key: /(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,20}(invalid|not valid|expired)|authentication.(error|fail)/i,
+  loading: /loading model|model is (still |currently )?loading/i,
+  model:
+    /model.{0,200}(not.found|not exist|is required)|(unknown|invalid|no such|provide a) model|no models? (is |are )?loaded/i,
+  template: /jinja|chat.template|roles must alternate|must be at the beginning/i,
+  permanent: /not.support|unsupported|failed to parse|parse.error|requires more system memory|(unable|failed) to load/i,
+  busy: /overloaded|server.(is )?busy|try again|unavailable/i,
+};
+const STATED_SIZE =
+  /(?:context size \(|maximum (?:context|prompt|model) length (?:is|of) |n_ctx"?: ?|context length of only |tokens > )(\d+)/i;
+
+/** The error's own words, from any of the shapes that servers give it. Other fields may echo the prompt. */
+function readError(body: string): { said: string; labels: string; code?: number; contextTokens?: number } {
+  const parsed = parseJson<object>(body);
+  if (!parsed) return { said: body.trimStart().startsWith("<") ? "" : body, labels: "" };
+  const top = asTable(Array.isArray(parsed) ? parsed[0] : parsed);
+  const error = { ...top, ...asTable(top.error) };
+  const details = Array.isArray(error.detail) ? error.detail.map(asTable) : [];
+  const invalid = details.map(({ loc, msg }) => `${Array.isArray(loc) ? loc.join(".") : ""}: ${asText(msg)}`);
+  return {
+    said: asText(error.message) || asText(error.error) || asText(error.detail) || invalid.join("; "),
+    labels: `${asText(error.type)} ${asText(error.code)}`,
+    code: asCount(error.code),
+    contextTokens: asCount(error.n_ctx),
+  };
+}
+
+/** Words one model's failures: what happened, and the setting that mends it. */
+export class Failures {
+  readonly #config: ModelConfig;
+  readonly #server: string;
+  readonly #redactor = new Redactor();
+
+  constructor(config: ModelConfig) {
+    this.#config = config;
+    this.#server = `The model server at ${new URL(config.base_url).origin}`;
+    this.#redactor.add(config.api_key);
+  }
+
+  /** An error status, or an error inside a 200. The words count for more than the status: a 500 is often permanent. */
+  refusal(httpStatus: number, body: string, retryAfterMs?: number): Failure {
+    const { said, labels, code, contextTokens } = readError(body);
+    const status = httpStatus === 200 && code && code >= 400 && code < 600 ? code : httpStatus;
+    const words = `${labels} ${said.slice(0, LONGEST_SEARCHED)}`;
+    // llama-server puts a template's own complaint last, after a misleading start.
+    const reason = this.#quote(said.split("Jinja Exception:").at(-1) ?? "");
+    const detail = `(HTTP ${httpStatus}${reason && `: ${reason}`})`;
+    const fail = (kind: ModelFailure, what: string, cure: string, advice?: Advice): Failure =>
+      new Failure(kind, `${this.#server} ${what} ${detail}. ${cure}`, advice);
+    const limited = status === 429 || SAYS.rateLimit.test(words);
+
+    if (status === 402 || SAYS.balance.test(words)) {
+      return fail("balance", "wants payment", `Top up the account, or change ${this.#key("api_key")}.`);
+    }
+    if (!limited && (status === 413 || SAYS.overflow.test(words))) {
+      const cure = `Give the server a larger context, or set ${this.#key("context_tokens")} to its size.`;
+      const stated = contextTokens ?? asCount(Number(STATED_SIZE.exec(words)?.[1]));
+      return fail("overflow", "has no room for the prompt", cure, { contextTokens: stated });
+    }
+    if (status === 401 || SAYS.key.test(words)) return this.#badKey(httpStatus);
+    if (SAYS.loading.test(words)) {
+      const cure = `Raise ${this.#key("first_token_seconds")} if it needs longer.`;
+      return fail("timeout", "is still loading the model", cure, { retry: "loading", retryAfterMs });
+    }
+    if (!limited && SAYS.model.test(words)) {
+      return fail("not-found", "does not have that model", `Set ${this.#key("model")} to one that it serves.`);
+    }
+    if (status === 403) return fail("key", "forbids the request", `Check ${this.#key("api_key")} and its rights.`);
+    if (status === 404 || status === 405) {
+      return fail("not-found", "has no chat API at that path", `Check ${this.#key("base_url")}.`, { wrong: "path" });
+    }
+    if (SAYS.template.test(words)) {
+      return fail("rejected", "could not apply its chat template", "Check the template that the server uses.");
+    }
+    const passing = status === 408 || (status >= 500 && status !== 501) || (status === 200 && SAYS.busy.test(words));
+    if (limited || (passing && !SAYS.permanent.test(words))) {
+      const cure = `See its log, lower ${this.#key("concurrency")}, or raise ${this.#key("retry_seconds")}.`;
+      return fail("unreachable", "is busy or failing", cure, { retry: "backoff", retryAfterMs });
+    }
+    const cure = `Check ${this.#key("model")} and ${this.#key("extra_body")}.`;
+    return fail(
+      "rejected",
+      "refused the request",
+      cure,
+      words.includes("stream_options") ? { wrong: "stream_options" } : {},
+    );
+  }
+
+  connection(error: unknown): Failure {
+    const cause = this.#quote(codeOf(error) || messageOf(error));
+    if (BAD_CERTIFICATE.test(cause)) {
+      const cure = `Check ${this.#key("base_url")}, or name its authority in NODE_EXTRA_CA_CERTS.`;
+      return new Failure("unreachable", `${this.#server} has a certificate that is not trusted (${cause}). ${cure}`);
+    }
+    const cure = `Start it, or correct ${this.#key("base_url")}.`;
+    return new Failure("unreachable", `${this.#server} cannot be reached (${cause}). ${cure}`, { retry: "backoff" });
+  }
+
+  /** Whether a `fetch` error means that nothing usable listens there, so that no other request would fare better. */
+  static isAbsence(error: unknown): boolean {
+    return NO_CONNECTION.test(codeOf(error)) || BAD_CERTIFICATE.test(codeOf(error));
+  }
+
+  redirect(target: URL | null): Failure {
+    const place = target ? this.#quote(target.origin + target.pathname) : "nowhere";
+    const cure = `Set ${this.#key("base_url")} to the API's final address.`;
+    return new Failure("not-found", `${this.#server} redirects to ${place}. ${cure}`, { wrong: "path" });
+  }
+
+  notAnApi(what: string): Failure {
+    const cure = `Check the port and path in ${this.#key("base_url")}.`;
+    return new Failure("not-found", `${this.#server} sent ${what} in place of an answer. ${cure}`, { wrong: "path" });
+  }
+
+  unnamed(names: string[]): Failure {
+    const has = names.length > 0 ? `has ${names.length} models: ${this.#quote(names.join(", "))}` : "lists no model";
+    return new Failure("not-found", `${this.#server} ${has}. Set ${this.#key("model")} to the one to use.`);
+  }
+
+  unsendableKey(): Failure {
+    return new Failure("key", `${this.#key("api_key")} has a line break or a character outside ASCII. Copy it again.`);
+  }
+
+  timeout(setting: "first_token_seconds" | "between_tokens_seconds"): Failure {
+    const what = setting === "first_token_seconds" ? "did not start its answer within" : "stalled in its answer for";
+    const cure = `Raise ${this.#key(setting)} if it is only slow.`;
+    return new Failure("timeout", `${this.#server} ${what} ${this.#config[setting]} s. ${cure}`);
+  }
+
+  cut(): Failure {
+    const cure = `See its log, and the time limits of any proxy at ${this.#key("base_url")}.`;
+    return new Failure("cut", `${this.#server} broke off its answer. ${cure}`, { retry: "once" });
+  }
+
+  oversized(): Failure {
+    const cure = `Check ${this.#key("base_url")}, or raise ${this.#key("max_answer_characters")}.`;
+    return new Failure("rejected", `${this.#server} sent more in one piece than an answer can hold. ${cure}`);
+  }
+
+  /** Never quotes the server, which may show the two ends of the key. */
+  #badKey(status: number): Failure {
+    const [what, cure] = this.#config.api_key ? ["refused the key", "Correct"] : ["wants a key", "Set"];
+    return new Failure("key", `${this.#server} ${what} (HTTP ${status}). ${cure} ${this.#key("api_key")}.`);
+  }
+
+  #key(setting: keyof ModelConfig): string {
+    return `models.${this.#config.name}.${setting}`;
+  }
+
+  /** Masks before it shortens, since half a key would no longer be recognised. */
+  #quote(text: string): string {
+    return shorten(oneLine(this.#redactor.redact(text)).trim(), LONGEST_QUOTE);
+  }
+}
