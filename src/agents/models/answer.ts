@@ -37,6 +37,7 @@ export class Answer {
   #doubted = "";
   #unfinished = "";
   #inCode = false;
+  #atLineStart = true;
   #hasThought = false;
   #received = 0;
 
@@ -92,13 +93,15 @@ export class Answer {
   #mark(mark: string): void {
     if (this.#state !== "text") {
       if (mark === CLOSE) this.#endThought();
+      else if (mark === OPEN && this.#atLineStart) this.#state = "thought";
       else this.#take(mark);
     } else if (mark === "`" || this.#inCode) {
       // An answer about these tags quotes them as code. A fence has three backticks, so it toggles like one.
       if (mark === "`") this.#inCode = !this.#inCode;
       this.#take(mark);
     } else if (mark === OPEN) {
-      this.#state = this.#length === 0 ? "thought" : "doubt";
+      // Inside a sentence, a tag that is never closed was only being talked about.
+      this.#state = this.#atLineStart ? "thought" : "doubt";
       this.#take(mark);
     } else if (!this.#hasThought) {
       this.startedInThought = true;
@@ -112,10 +115,13 @@ export class Answer {
   #endThought(): void {
     this.#state = "text";
     this.#doubted = "";
+    this.#atLineStart = true;
     this.#hasThought = true;
   }
 
   #take(piece: string): void {
+    const blankTail = piece.slice(piece.trimEnd().length);
+    this.#atLineStart = blankTail.includes("\n") || (this.#atLineStart && blankTail === piece);
     if (this.#state === "doubt") this.#doubted += piece;
     else if (this.#state === "text") this.#unsent += this.#length === 0 ? piece.trimStart() : piece;
   }

@@ -15,6 +15,8 @@ export interface Discovery extends Server {
   startsInThought?: boolean;
   /** False if asking again may tell more: a probe went unanswered, or the model was not loaded yet. */
   settled: boolean;
+  /** No probe told anything, so all of this is assumed. */
+  assumed?: boolean;
 }
 
 interface Listed {
@@ -57,6 +59,7 @@ export async function discover(endpoint: Endpoint, closed: AbortSignal): Promise
 }
 
 class Survey {
+  #heard = false;
   #unanswered = false;
   #keyFailure?: Failure;
 
@@ -67,10 +70,14 @@ class Survey {
 
   async run(): Promise<Discovery> {
     const { address, config } = this.endpoint;
-    const [listing, version] = await Promise.all([
-      this.#list(),
+    const [typed, version] = await Promise.all([
+      this.#list(address.apis),
       config.provider === "auto" ? this.#ask<{ version: string }>(`${address.root}/api/version`) : undefined,
     ]);
+    // An address that ends in Ollama's /api has its list beside that, not below it.
+    const beside = `${address.root}/v1`;
+    const mayListBeside = (version || config.provider === "ollama") && !address.apis.includes(beside);
+    const listing = typed ?? (mayListBeside ? await this.#list([beside]) : undefined);
     const model = config.model ?? this.#onlyModel(listing);
     const entry = listing?.models.find(({ id }) => id === model);
     // llama-server answers to any name, so its one entry describes the model whatever that is called here.
@@ -82,7 +89,7 @@ class Survey {
       model,
       thinking: config.thinking ?? (address.local ? false : undefined),
       wire: openAiWire,
-      bases: listing ? [listing.api] : address.apis,
+      bases: typed ? [typed.api] : address.apis,
       contextTokens: asCount(
         listed?.meta?.n_ctx ?? listed?.max_model_len ?? listed?.context_length ?? listed?.context_window,
       ),
@@ -97,11 +104,11 @@ class Survey {
       (owner === "llama" || (!owner && address.local) ? await this.#llama(found) : undefined) ??
       (!owner && address.local && !found.contextTokens ? await this.#lmStudio(found) : undefined) ??
       found;
-    return { ...details, settled: details.settled && !this.#unanswered };
+    return { ...details, settled: details.settled && !this.#unanswered, assumed: !this.#heard };
   }
 
-  async #list(): Promise<Listing | undefined> {
-    for (const api of this.endpoint.address.apis) {
+  async #list(apis: string[]): Promise<Listing | undefined> {
+    for (const api of apis) {
       const reply = await this.#ask<{ object: string; data: Listed[] }>(`${api}/models`);
       // An Ollama with no models has `data: null`.
       if (!Array.isArray(reply?.data) && reply?.object !== "list") continue;
@@ -188,6 +195,7 @@ class Survey {
     if (failure?.advice.retry === "loading") throw failure;
     if (failure?.kind === "key" && response?.status === 401) this.#keyFailure ??= failure;
     if (!response || this.signal.aborted || failure?.advice.retry) this.#unanswered = true;
+    if (reply) this.#heard = true;
     return reply;
   }
 }

@@ -1,6 +1,7 @@
 import { SECOND } from "../../runtime/clock.ts";
 import type { Answer } from "./answer.ts";
 import { type Endpoint, textOf } from "./http.ts";
+import { parseJson } from "./json.ts";
 import type { Completion, Usage } from "./model.ts";
 import { Watchdog } from "./watchdog.ts";
 import type { Framer, Wire } from "./wire.ts";
@@ -75,7 +76,8 @@ export class Exchange {
 
   #take(event: string): void {
     if (this.#over || this.#hangUp.signal.aborted) return;
-    const chunk = this.wire.read(event);
+    // Skipping a damaged event would leave a hole in an answer that looks whole.
+    const chunk = this.wire.read(event) ?? (event.startsWith("{") && !parseJson(event) ? { last: true } : undefined);
     if (!chunk) return;
     this.#understood = true;
     if (chunk.failed && !this.#finish) throw this.endpoint.failures.refusal(200, event);

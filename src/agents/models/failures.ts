@@ -1,4 +1,5 @@
 import type { ModelConfig } from "../../config/config.ts";
+import { isLocal } from "../../runtime/addresses.ts";
 import { codeOf, messageOf } from "../../runtime/errors.ts";
 import { Redactor } from "../../runtime/redactor.ts";
 import { oneLine, shorten } from "../../runtime/text.ts";
@@ -11,6 +12,8 @@ export interface Advice {
   retryAfterMs?: number;
   /** The context size that an overflow error states. */
   contextTokens?: number;
+  /** The server may have been restarted or replaced, so what was learned about it may no longer hold. */
+  restarted?: boolean;
   /** What the request got wrong, where another spelling of it may work. */
   wrong?: "path" | "stream_options";
 }
@@ -98,7 +101,7 @@ export class Failures {
     if (status === 401 || SAYS.key.test(words)) return this.#badKey(httpStatus);
     if (SAYS.loading.test(words)) {
       const cure = `Raise ${this.#key("first_token_seconds")} if it needs longer.`;
-      return fail("timeout", "is still loading the model", cure, { retry: "loading", retryAfterMs });
+      return fail("timeout", "is still loading the model", cure, { retry: "loading", retryAfterMs, restarted: true });
     }
     if (!limited && SAYS.model.test(words)) {
       return fail("not-found", "does not have that model", `Set ${this.#key("model")} to one that it serves.`);
@@ -113,7 +116,11 @@ export class Failures {
     const passing = status === 408 || (status >= 500 && status !== 501) || (status === 200 && SAYS.busy.test(words));
     if (limited || (passing && !SAYS.permanent.test(words))) {
       const cure = `See its log, lower ${this.#key("concurrency")}, or raise ${this.#key("retry_seconds")}.`;
-      return fail("unreachable", "is busy or failing", cure, { retry: "backoff", retryAfterMs });
+      return fail("unreachable", "is busy or failing", cure, {
+        retry: "backoff",
+        retryAfterMs,
+        restarted: status === 502,
+      });
     }
     const cure = `Check ${this.#key("model")} and ${this.#key("extra_body")}.`;
     return fail(
@@ -131,7 +138,8 @@ export class Failures {
       return new Failure("unreachable", `${this.#server} has a certificate that is not trusted (${cause}). ${cure}`);
     }
     const cure = `Start it, or correct ${this.#key("base_url")}.`;
-    return new Failure("unreachable", `${this.#server} cannot be reached (${cause}). ${cure}`, { retry: "backoff" });
+    const advice: Advice = { retry: "backoff", restarted: true };
+    return new Failure("unreachable", `${this.#server} cannot be reached (${cause}). ${cure}`, advice);
   }
 
   /** Whether a `fetch` error means that nothing usable listens there, so that no other request would fare better. */
@@ -161,7 +169,11 @@ export class Failures {
 
   timeout(setting: "first_token_seconds" | "between_tokens_seconds"): Failure {
     const what = setting === "first_token_seconds" ? "did not start its answer within" : "stalled in its answer for";
-    const cure = `Raise ${this.#key(setting)} if it is only slow.`;
+    // llama-server leaves a TLS greeting unanswered, which looks like a slow model.
+    const url = new URL(this.#config.base_url);
+    const mayLackTls = setting === "first_token_seconds" && url.protocol === "https:" && isLocal(url);
+    const hint = mayLackTls ? ` If it has no certificate, ${this.#key("base_url")} must start with http://.` : "";
+    const cure = `Raise ${this.#key(setting)} if it is only slow.${hint}`;
     return new Failure("timeout", `${this.#server} ${what} ${this.#config[setting]} s. ${cure}`);
   }
 

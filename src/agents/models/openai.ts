@@ -59,7 +59,9 @@ function framer(first: string, limit: number, onEvent: (event: string) => void):
   const parser = createParser({
     maxBufferSize: limit,
     onEvent: ({ data }) => onEvent(data),
-    onError: ({ type }) => {
+    onError: ({ type, field, value }) => {
+      // Older builds of llama-server send an error as a field of its own.
+      if (field === "error") onEvent(`{"error":${value}}`);
       if (type === "max-buffer-size-exceeded") fits = false;
     },
   });

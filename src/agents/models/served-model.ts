@@ -77,16 +77,17 @@ export class ServedModel implements Model {
     return { contextTokens: setting ? Math.min(setting, stated ?? setting) : (stated ?? contextTokens ?? guess) };
   }
 
-  async complete(original: ModelRequest): Promise<Completion> {
-    const request = { ...original, signal: this.#admit(original.signal) };
+  async complete(request: ModelRequest): Promise<Completion> {
+    const { actor, priority } = request;
+    const signal = this.#admit(request.signal);
     let count: "waiting" | "running" = "waiting";
     this.waiting++;
     try {
-      return await this.surroundings.queue.run(request, () => {
+      return await this.surroundings.queue.run({ actor, priority, signal }, () => {
         this.waiting--;
         this.running++;
         count = "running";
-        return this.#persist(request.signal, (server) => this.#ask(server, request));
+        return this.#persist(signal, (server) => this.#ask(server, request, signal));
       });
     } finally {
       this[count]--;
@@ -121,27 +122,26 @@ export class ServedModel implements Model {
     }
   }
 
-  async #ask(server: Discovery, request: ModelRequest): Promise<Completion> {
+  async #ask(server: Discovery, request: ModelRequest, signal: AbortSignal): Promise<Completion> {
     const { wire, bases } = server;
     const answer = new Answer({
       maxCharacters: this.config.max_answer_characters,
       startsInThought: server.startsInThought || this.#startsInThought,
-      onText: request.onText,
+      onText: (delta) => request.onText(delta),
     });
     try {
       const body = wire.body(request.messages, this.config, server);
-      const completion = await new Exchange(this.#endpoint, wire, answer).run(bases[0], body, request.signal);
+      const completion = await new Exchange(this.#endpoint, wire, answer).run(bases[0], body, signal);
       this.lastFault = undefined;
       this.#keep(server);
       return completion;
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
+      const respelled = answer.begun ? undefined : respell(server, error);
+      if (respelled) return await this.#ask(respelled, request, signal);
       this.#learnFrom(error, server);
       // The caller has shown part of an answer, so nobody may quietly ask again, here or after shrinking the prompt.
-      if (answer.begun) throw new Failure(error.kind === "timeout" ? "timeout" : "cut", error.message);
-      const respelled = respell(server, error);
-      if (!respelled) throw error;
-      return await this.#ask(respelled, request);
+      throw answer.begun ? new Failure(error.kind === "timeout" ? "timeout" : "cut", error.message) : error;
     } finally {
       this.#startsInThought = answer.startedInThought ?? this.#startsInThought;
     }
@@ -163,8 +163,9 @@ export class ServedModel implements Model {
       this.#statedContext = advice.contextTokens ?? this.#statedContext;
       // Ollama's error states no size, but the model is loaded now, so its length can be read.
       if (server.kind === "ollama") this.#stale = true;
-    } else if (kind === "unreachable" || kind === "not-found" || advice.retry === "loading") {
-      this.#stale ||= !advice.retryAfterMs;
+    } else if (advice.restarted || kind === "not-found") {
+      this.#stale = true;
+      this.#statedContext = undefined;
     }
   }
 
@@ -179,8 +180,7 @@ export class ServedModel implements Model {
 
   #adopt(found: Discovery): Discovery {
     // Probes that went unanswered are no reason to forget what earlier ones told.
-    const server = this.#server && !found.settled && found.kind === "other" ? this.#server : found;
-    if (server.contextTokens !== undefined && server === found) this.#statedContext = undefined;
+    const server = found.assumed ? (this.#server ?? found) : found;
     this.#server = server;
     this.#stale = false;
     const { kind, contextTokens } = server;
