@@ -14,10 +14,11 @@ export function lineFinder(text: string): (path: Path) => number | undefined {
   };
   const notePair = (table: Path, { key, value }: Pair): void => {
     const path = [...table, ...key.value];
-    note(path, key.loc.start.line);
-    noteValue(path, value);
-    const name = OTHER_NAMES.get(key.value.at(-1) ?? "");
-    if (name) note(path.with(-1, name), key.loc.start.line);
+    const name = path.length <= 3 && OTHER_NAMES.get(key.value.at(-1) ?? "");
+    for (const spelling of name ? [path, path.with(-1, name)] : [path]) {
+      note(spelling, key.loc.start.line);
+      noteValue(spelling, value);
+    }
   };
   const noteValue = (path: Path, value: Pair["value"]): void => {
     if (value.type === "InlineTable") {
