@@ -1,15 +1,10 @@
-import { constants, Database } from "bun:sqlite";
-import { existsSync } from "node:fs";
-import { pathToFileURL } from "node:url";
 import { describeProblem, type Problem } from "../config/config.ts";
 import { effectiveSettings } from "../config/effective.ts";
 import { ConfigError, readConfig, resolveConfig } from "../config/load.ts";
 import { SecretStore } from "../config/secret-store.ts";
 import type { Definition } from "../contract/index.ts";
-import { systemClock } from "../runtime/clock.ts";
 import { Redactor } from "../runtime/redactor.ts";
-import { databasePath } from "../store/open.ts";
-import { Store } from "../store/store.ts";
+import { peek } from "../store/open.ts";
 
 export interface CheckOptions {
   config: string;
@@ -43,26 +38,12 @@ async function inspect(path: string, definitions: readonly Definition[]): Promis
   try {
     const file = await readConfig(path, definitions);
     const redactor = new Redactor();
-    const stored = (name: string): Promise<string | undefined> => peekAtSecret(file.dataDir, name);
+    const stored = (name: string): Promise<string | undefined> =>
+      peek(file.dataDir, (store) => new SecretStore(store, file.dataDir).get(name));
     const config = await resolveConfig(file, { env: process.env, stored, redactor });
     return { errors: config.faults, warnings: config.warnings, settings: effectiveSettings(file, config, redactor) };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     return { errors: error.problems, warnings: [] };
-  }
-}
-
-async function peekAtSecret(folder: string, name: string): Promise<string | undefined> {
-  const path = databasePath(folder);
-  if (!existsSync(path)) return undefined;
-  // Even a reader would create the side files. With no log beside it, the database is whole and not in use.
-  const address = `${pathToFileURL(path).href}${existsSync(`${path}-wal`) ? "" : "?immutable=1"}`;
-  const db = new Database(address, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
-  const store = new Store(db, systemClock);
-  try {
-    db.run("PRAGMA busy_timeout = 2000");
-    return await new SecretStore(store, folder).get(name);
-  } finally {
-    store.close();
   }
 }

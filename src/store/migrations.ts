@@ -91,7 +91,7 @@ export const migrations: readonly string[] = [
     unanswered INTEGER NOT NULL DEFAULT 0, -- attempts whose outcome is unknown
     possible_repeat INTEGER NOT NULL DEFAULT 0,
     platform_id TEXT, detail TEXT,
-    created_at INTEGER NOT NULL, due_at INTEGER NOT NULL, ended_at INTEGER,
+    created_at INTEGER NOT NULL, due_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, ended_at INTEGER,
     markup TEXT, -- NULL once the platform has refused it
     plain TEXT NOT NULL
   ) STRICT;

@@ -1,7 +1,9 @@
-import { Database } from "bun:sqlite";
+import { constants, Database } from "bun:sqlite";
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { Clock } from "../contract/index.ts";
+import { systemClock } from "../runtime/clock.ts";
 import { codeOf, messageOf, OperatorError } from "../runtime/errors.ts";
 import { migrations as releasedMigrations } from "./migrations.ts";
 import { Store } from "./store.ts";
@@ -44,13 +46,7 @@ export function openStore(folder: string, { clock, owner, migrations = releasedM
     const db = openPrivately(path);
     try {
       db.run("PRAGMA busy_timeout = 2000");
-      const version = versionOf(db);
-      if (version > migrations.length) {
-        throw new OperatorError(
-          `${path} was written by a newer Turnpike (format ${version}; this one reads up to ${migrations.length}). ` +
-            "It has not been changed. Upgrade Turnpike, or restore the copy made before the upgrade.",
-        );
-      }
+      const version = readableVersion(db, path, migrations);
       db.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
       if (version < migrations.length) {
         const unlock = owner ? undefined : lockFolder(folder);
@@ -67,6 +63,31 @@ export function openStore(folder: string, { clock, owner, migrations = releasedM
       throw error;
     }
   });
+}
+
+/** Reads the folder's database, if it has one, and changes no file. A running server is not disturbed. */
+export async function peek<T>(folder: string, read: (store: Store) => T | Promise<T>): Promise<T | undefined> {
+  const path = databasePath(folder);
+  if (!existsSync(path)) return undefined;
+  // Even a reader would create the side files. With no log beside it, the database is whole and not in use.
+  const address = `${pathToFileURL(path).href}${existsSync(`${path}-wal`) ? "" : "?immutable=1"}`;
+  const db = explained(folder, () => new Database(address, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI));
+  const store = new Store(db, systemClock);
+  try {
+    db.run("PRAGMA busy_timeout = 2000");
+    return explained(folder, () => readableVersion(db, path, releasedMigrations)) === 0 ? undefined : await read(store);
+  } finally {
+    store.close();
+  }
+}
+
+function readableVersion(db: Database, path: string, migrations: readonly string[]): number {
+  const version = versionOf(db);
+  if (version <= migrations.length) return version;
+  throw new OperatorError(
+    `${path} was written by a newer Turnpike (format ${version}; this one reads up to ${migrations.length}). ` +
+      "It has not been changed. Upgrade Turnpike, or restore the copy made before the upgrade.",
+  );
 }
 
 function versionOf(db: Database): number {

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { Webhook } from "standardwebhooks";
-import { faultPlan, isApplied, loopback } from "../adapters/loopback.ts";
+import { faultPlan, isApplied, loopback } from "./loopback.ts";
 
 /**
  * A program on the other side of the native channel. It signs and verifies with the `standardwebhooks` package.

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { faultPlan, isApplied, loopback } from "../adapters/loopback.ts";
+import { faultPlan, isApplied, loopback } from "./loopback.ts";
 import { chatWorld } from "./telegram-chats.ts";
 import { badRequest, Refusal, tooManyRequests } from "./telegram-rules.ts";
 import { updateQueue } from "./telegram-updates.ts";

@@ -2,6 +2,7 @@ import { describeProblem, type ModelConfig } from "../../config/config.ts";
 import type { Clock, Logger } from "../../contract/index.ts";
 import { MINUTE } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/errors.ts";
+import { abortable } from "../../runtime/signals.ts";
 import { Answer } from "./answer.ts";
 import { type Discovery, discover } from "./discovery.ts";
 import { Exchange } from "./exchange.ts";
@@ -21,15 +22,6 @@ export interface Surroundings {
   queue: FairQueue;
   /** Ends every request and probe. */
   closed: AbortSignal;
-}
-
-/** Stops waiting for `promise` when `signal` ends, and leaves it running for others who share it. */
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }
 
 /** One `[models]` table with fixed settings, and what has been learned about its server. */
@@ -109,7 +101,7 @@ export class ServedModel implements Model {
       signal.throwIfAborted();
       try {
         const known = this.#stale ? undefined : this.#server;
-        return await attempt(known ?? (await unlessAborted(this.#discover(), signal)));
+        return await attempt(known ?? (await abortable(this.#discover(), signal)));
       } catch (error) {
         signal.throwIfAborted();
         if (!(error instanceof Failure)) throw error;

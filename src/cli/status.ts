@@ -1,0 +1,59 @@
+import { describeProblem } from "../config/config.ts";
+import type { Status } from "../reports/status.ts";
+import { oneLine } from "../runtime/text.ts";
+import { askServer, findDataDir } from "./control.ts";
+import { duration, printJson } from "./print.ts";
+
+/** Exits with 1 only when no server answers. */
+export async function status(options: { config: string; json?: boolean }): Promise<number> {
+  const dataDir = findDataDir(options.config);
+  const report = await askServer<Status>(dataDir, "/status");
+  if (options.json) printJson(report ? { running: true, ...report } : { running: false, ok: false });
+  else if (report) console.log(describe(report, Date.now()).map(oneLine).join("\n"));
+  else console.error(`Turnpike is not running on ${dataDir}. Start it with \`turnpike run\`.`);
+  return report ? 0 : 1;
+}
+
+function describe(report: Status, now: number): string[] {
+  const { config, turns } = report;
+  const ago = (moment: number): string => `${duration(now - moment)} ago`;
+  const unsent = Object.entries(report.deliveries).map(([state, count]) => `${count} ${state}`);
+  return [
+    `Turnpike ${report.version}, process ${report.pid}, started ${ago(report.startedAt)}${report.ok ? "" : ". It needs attention."}`,
+    "",
+    `Config: ${config.file}, loaded ${ago(config.loadedAt)}`,
+    ...(config.errors.length > 0 ? ["  The file as saved was refused, so the last good config is in force:"] : []),
+    ...config.errors.map((problem) => `  error: ${describeProblem(problem)}`),
+    ...config.warnings.map((problem) => `  warning: ${describeProblem(problem)}`),
+    ...config.needsRestart.map((key) => `  ${key} has changed, and needs a restart.`),
+    ...(report.storeFault ? [`Database: takes no writes (${report.storeFault}). Check the free space.`] : []),
+    "",
+    report.channels.length > 0 ? "Channels:" : "Channels: none. Add one to the config.",
+    ...report.channels.flatMap((channel) => describeChannel(channel, now)),
+    "",
+    report.models.length > 0 ? "Models:" : "Models: none. Add one to the config.",
+    ...report.models.flatMap(({ name, server, running, waiting, lastFault }) => [
+      `  ${name} (${server}): ${running} running, ${waiting} waiting`,
+      ...(lastFault ? [`    Last fault: ${lastFault}`] : []),
+    ]),
+    "",
+    `Turns: ${turns.running} running, ${turns.unanswered} messages unanswered`,
+    `Deliveries: ${unsent.length > 0 ? `${unsent.join(", ")}. \`turnpike trace\` says why.` : "all sent"}`,
+  ];
+}
+
+function describeChannel(channel: Status["channels"][number], now: number): string[] {
+  const { name, type, state, cause, cure, claim, lastAliveAt, lastMessageAt } = channel;
+  const facts = [
+    `${state === "waiting" ? "waiting for webhooks" : state} for ${duration(now - channel.since)}`,
+    lastAliveAt && `last heard ${duration(now - lastAliveAt)} ago`,
+    lastMessageAt && `last message ${duration(now - lastMessageAt)} ago`,
+  ];
+  const claiming = claim && `send "/start ${claim.code}" in a private chat within ${duration(claim.expiresAt - now)}`;
+  return [
+    `  ${name} (${type}): ${facts.filter(Boolean).join(", ")}`,
+    ...(cause ? [`    Cause: ${cause}`] : []),
+    ...(cure ? [`    Cure: ${cure}`] : []),
+    ...(claim ? [`    No admin yet. To become one, ${claiming}${claim.link ? `, or open ${claim.link}` : ""}`] : []),
+  ];
+}

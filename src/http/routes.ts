@@ -1,0 +1,48 @@
+import type { Server } from "bun";
+import { Hono } from "hono/tiny";
+import { webhookPath } from "../channels/channel.ts";
+import type { Config } from "../config/config.ts";
+import type { Gateway } from "../gateway.ts";
+import { messageOf } from "../runtime/errors.ts";
+import { webhookHandler } from "./webhook.ts";
+
+export interface WithServer {
+  Bindings: Server<undefined>;
+}
+
+/** Everything that the HTTP port serves. */
+export function routes(gateway: Gateway): Hono<WithServer> {
+  const app = new Hono<WithServer>();
+  app.post(webhookPath(":type", ":channel"), webhookHandler(gateway));
+
+  // What is added below this line is closed to the public host, unless the operator lists it.
+  app.use(async (c, next) => {
+    const config = gateway.config();
+    return isForPublicHost(config, c.req.raw.headers) && !isPublicPath(config, c.req.path) ? c.notFound() : next();
+  });
+  app.get("/healthz", (c) => c.text("ok"));
+
+  app.notFound((c) => c.json({ error: "not found" }, 404));
+  app.onError((error, c) => {
+    gateway.log.error(`a request failed: ${messageOf(error)}`);
+    return c.json({ error: "the request was not stored; send it again later" }, 503);
+  });
+  return app;
+}
+
+function isForPublicHost({ server, channels }: Config, headers: Headers): boolean {
+  const publicUrls = [server, ...channels.values()].flatMap(({ public_url }) =>
+    public_url ? [new URL(public_url)] : [],
+  );
+  // A reverse proxy may replace the Host header, and then names the original in another.
+  const forwarded = [...(headers.get("forwarded") ?? "").matchAll(/host="?([^";,]+)/gi)].map((match) => match[1]);
+  const named = [headers.get("host"), ...(headers.get("x-forwarded-host")?.split(",") ?? []), ...forwarded];
+  const hostname = (url: URL | null): string | undefined => url?.hostname.replace(/\.$/, "");
+  return named.some((host) =>
+    publicUrls.some((url) => hostname(url) === hostname(URL.parse(`http://${host?.trim()}`))),
+  );
+}
+
+function isPublicPath({ server }: Config, path: string): boolean {
+  return server.public_paths.some((open) => (open.endsWith("/*") ? path.startsWith(open.slice(0, -1)) : path === open));
+}

@@ -1,0 +1,63 @@
+import type { Channel } from "../channels/channel.ts";
+import { MINUTE } from "../runtime/clock.ts";
+import type { Services } from "../runtime/services.ts";
+
+export interface Claim {
+  code: string;
+  expiresAt: number;
+  /** Opens the bot's chat and sends the code. */
+  link?: string;
+}
+
+// No look-alikes. Twelve of these cannot be guessed in a code's lifetime at any rate that a platform allows.
+const ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+const LENGTH = 12;
+const TYPED_CODE = new RegExp(`^\\s*(?:/start\\s+)?([a-z0-9]{${LENGTH}})\\s*$`, "i");
+
+/** The single-use codes with which the first admin of a channel proves that they can read the server's output. */
+export class Claims {
+  readonly #open = new Map<string, Omit<Claim, "link">>();
+
+  constructor(private readonly services: Services) {}
+
+  /** The code for a channel that has no admin, made now if there is no valid one. */
+  current(channel: Channel): Claim | undefined {
+    if (channel.config.admins.length > 0 || !channel.adapter) return undefined;
+    const claim = this.#valid(channel) ?? this.#issue(channel);
+    return { ...claim, link: channel.adapter.startLink?.(claim.code) };
+  }
+
+  /** Logs the code of a channel that admits nobody yet, once for each code. */
+  announce(channel: Channel): void {
+    if (channel.config.allow_users.length > 0 || this.#valid(channel)) return;
+    const claim = this.current(channel);
+    if (!claim) return;
+    const minutes = this.services.config().connections.claim_minutes;
+    const link = claim.link ? `, or open ${claim.link}` : "";
+    channel.log.info(
+      `no admin yet. To become one, send "/start ${claim.code}" to the bot in a private chat within ${minutes} minutes${link}`,
+    );
+  }
+
+  /** Whether `text` is the channel's code. If so, the code is used up. */
+  redeem(channel: Channel, text: string): boolean {
+    const claim = this.#valid(channel);
+    const typed = claim && TYPED_CODE.exec(text)?.[1]?.toUpperCase();
+    if (!claim || !typed || !crypto.timingSafeEqual(Buffer.from(typed), Buffer.from(claim.code))) return false;
+    return this.#open.delete(channel.name);
+  }
+
+  #valid(channel: Channel): Claim | undefined {
+    const claim = this.#open.get(channel.name);
+    const usable = claim && claim.expiresAt > this.services.clock.now() && channel.config.admins.length === 0;
+    return usable ? claim : undefined;
+  }
+
+  #issue(channel: Channel): Claim {
+    const { clock, config } = this.services;
+    const code = Array.from(crypto.getRandomValues(new Uint8Array(LENGTH)), (byte) => ALPHABET[byte % 32]).join("");
+    const claim = { code, expiresAt: clock.now() + config().connections.claim_minutes * MINUTE };
+    this.#open.set(channel.name, claim);
+    return claim;
+  }
+}

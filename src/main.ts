@@ -1,0 +1,123 @@
+#!/usr/bin/env bun
+import { Command, InvalidArgumentError, Option } from "commander";
+import { definitions } from "../adapters/index.ts";
+import type { Start } from "./cli/run.ts";
+import { systemClock } from "./runtime/clock.ts";
+import { OperatorError } from "./runtime/errors.ts";
+import { VERSION } from "./runtime/version.ts";
+
+// Whatever Turnpike creates is private to its user.
+process.umask(0o077);
+
+const start: Start = async (options) => {
+  const { startApp } = await import("./app.ts");
+  const color = process.env.NO_COLOR === undefined && Bun.enableANSIColors;
+  const output = { write: (line: string) => console.log(line.trimEnd()), color };
+  return startApp({ ...options, definitions, env: process.env, clock: systemClock, output });
+};
+
+const program = new Command("turnpike")
+  .description("Puts an AI agent into your chat apps. With no command, it serves.")
+  .version(VERSION)
+  .addOption(new Option("-c, --config <path>", "the config file").default("config.toml").env("TURNPIKE_CONFIG"))
+  .configureHelp({ showGlobalOptions: true })
+  .showSuggestionAfterError();
+
+/** Runs a command with its own and the global options. Each loads its code only when it is chosen. */
+function action<Options>(
+  command: Command,
+  perform: (options: Options & { config: string }, args: string[]) => Promise<unknown>,
+): void {
+  command.action(async () => {
+    const code = await perform(command.optsWithGlobals(), command.args);
+    if (typeof code === "number") process.exitCode = code;
+  });
+}
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number above zero.");
+  return Number(text);
+}
+
+const JSON_REPORT = ["--json", "print JSON"] as const;
+
+action(
+  program
+    .command("run", { isDefault: true })
+    .description("serve; with no config, write a commented one first")
+    .option("--json", "log one JSON object a line")
+    .option("--debug", "log everything")
+    .argument("[unknown...]"),
+  async (options, [unknown]) => {
+    if (unknown) throw new OperatorError("There is no such command. `turnpike --help` lists them.");
+    await (await import("./cli/run.ts")).run(options, start);
+    // A library may have left a socket or a timer behind.
+    process.exit();
+  },
+);
+action(
+  program
+    .command("check")
+    .description("check the config, offline")
+    .option("--print", "print the effective settings as JSON, with secrets masked")
+    .option(...JSON_REPORT),
+  async (options) => (await import("./cli/check.ts")).check(options, definitions),
+);
+action(
+  program
+    .command("chat")
+    .description("talk to an agent")
+    .argument("[text...]", "one message; without it, read standard input")
+    .option("-a, --agent <name>", "the agent (default: the first in the config)")
+    .option(...JSON_REPORT),
+  async (options, words) => (await import("./cli/chat.ts")).chat(words.join(" "), options, start),
+);
+action(
+  program
+    .command("status")
+    .description("show the health of the running server")
+    .option(...JSON_REPORT),
+  async (options) => (await import("./cli/status.ts")).status(options),
+);
+action<{ limit: number }>(
+  program
+    .command("trace")
+    .description("show recent messages, and where each one stopped")
+    .option("--channel <name>", "only this channel")
+    .option("--chat <id>", "only this chat")
+    .option("-n, --limit <count>", "how many to show", positiveInteger, 20)
+    .option(...JSON_REPORT),
+  async (options) => (await import("./cli/trace.ts")).trace(options),
+);
+
+const secrets = program.command("secrets").description("manage the encrypted secret store");
+action(
+  secrets
+    .command("set")
+    .description("store a secret, to refer to as secret:NAME")
+    .argument("<name>")
+    .argument("[value]", "better left out, so that it stays out of your shell's history: it is then asked for"),
+  async (options, [name = "", value]) =>
+    (await import("./cli/secrets.ts")).setSecret(name, value, options, definitions),
+);
+action(secrets.command("unset").description("remove a secret").argument("<name>"), async (options, [name = ""]) =>
+  (await import("./cli/secrets.ts")).unsetSecret(name, options, definitions),
+);
+action(
+  secrets
+    .command("list")
+    .description("list the secrets' names, and where each is used")
+    .option(...JSON_REPORT),
+  async (options) => (await import("./cli/secrets.ts")).listSecrets(options, definitions),
+);
+action(secrets.command("migrate").description("move secrets typed into the config to the store"), async (options) =>
+  (await import("./cli/secrets.ts")).migrateSecrets(options, definitions),
+);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof OperatorError)) throw error;
+  console.error(error.message);
+  process.exit(1);
+}

@@ -1,0 +1,133 @@
+import type { LiveChannel } from "../channels/channel.ts";
+import type { Capabilities, Destination, OutgoingMessage, PlatformError, Sent } from "../contract/index.ts";
+import type { StoredConversation } from "../inbox/conversations.ts";
+import { noticesIn } from "../notices/index.ts";
+import { backoffMs, SECOND } from "../runtime/clock.ts";
+import type { Services } from "../runtime/services.ts";
+import { shorten } from "../runtime/text.ts";
+import { type Delivery, holdQueued, insertBehind, updateDelivery } from "./deliveries.ts";
+import { measure, splitPlain } from "./markup/render.ts";
+
+const SHORTEST_PART = 200;
+
+/** One try at one delivery: the call, and what its outcome means for the stored row. */
+export class Attempt {
+  readonly capabilities: Capabilities;
+
+  constructor(
+    private readonly services: Services,
+    private readonly channel: LiveChannel,
+    private readonly conversation: StoredConversation,
+    private readonly delivery: Delivery,
+  ) {
+    this.capabilities = channel.adapter.capabilities(conversation);
+  }
+
+  /** Whether making this call twice shows the message only once. */
+  get repeatable(): boolean {
+    const ageMs = this.services.clock.now() - this.delivery.created_at;
+    return this.delivery.draft_handle !== null || ageMs < (this.capabilities.idempotentForMs ?? 0);
+  }
+
+  begin(): void {
+    this.#update({ state: "sending", attempts: this.delivery.attempts + 1 });
+  }
+
+  send(): Promise<Sent> {
+    const { adapter } = this.channel;
+    const { in_reply_to, draft_mode, draft_handle } = this.delivery;
+    const to: Destination = {
+      conversation: this.conversation,
+      inReplyTo: in_reply_to ? JSON.parse(in_reply_to) : undefined,
+    };
+    const message = this.#message();
+    return this.channel.call(async (signal) => {
+      if (draft_handle !== null && draft_mode === "native" && adapter.draft?.finish) {
+        return adapter.draft.finish(to, draft_handle, message, signal);
+      }
+      if (draft_handle !== null && draft_mode === "edit" && adapter.edit) {
+        await adapter.edit(to, draft_handle, message, signal);
+        return { id: draft_handle };
+      }
+      return adapter.send(to, message, signal);
+    });
+  }
+
+  succeed({ id }: Sent): void {
+    this.#update({ state: "sent", platform_id: id ?? null, ended_at: this.services.clock.now() });
+  }
+
+  fail(error: PlatformError): void {
+    const { delivery } = this;
+    const cause = error.details.cure ? `${error.message}. ${error.details.cure}` : error.message;
+    const detail = shorten(this.services.redactor.redact(cause), 500);
+    this.channel.log.debug("a send failed", { delivery: delivery.id, next: error.next, detail });
+    this.#update({ state: "queued", detail });
+
+    const { next } = error;
+    const mayBeTheMarkup = (next === "plainer" || next === "shorter") && delivery.markup !== null;
+    if (next === "retry" || next === "login") this.#retry(error.details.retryAfterMs);
+    else if (next === "unknown") this.#resend(detail);
+    else if (next === "hold") holdQueued(this.services.store, delivery.conversation, detail);
+    else if (next === "shorter" && delivery.plain.length > SHORTEST_PART) this.#halve();
+    else if (mayBeTheMarkup) this.#rewrite(delivery.plain);
+    else if (delivery.draft_handle !== null) this.#update({ draft_mode: null, draft_handle: null });
+    else this.#giveUp("failed", detail);
+  }
+
+  #message(): OutgoingMessage {
+    const { key, quote, markup, plain, possible_repeat } = this.delivery;
+    const marked = possible_repeat === 1 && !this.repeatable;
+    const mark = marked ? noticesIn(this.services.config().server.language).possibleRepeat : "";
+    const text = markup ?? plain;
+    return {
+      key,
+      quote: quote === 1,
+      possibleRepeat: possible_repeat === 1,
+      format: markup === null ? "plain" : "markup",
+      text: marked ? `${markup === null ? mark : this.capabilities.dialect.text(mark)}\n\n${text}` : text,
+    };
+  }
+
+  #retry(askedMs = 0): void {
+    const { first_retry_seconds, longest_retry_seconds } = this.services.config().delivery;
+    const backoff = backoffMs(this.delivery.attempts + 1, first_retry_seconds * SECOND, longest_retry_seconds * SECOND);
+    this.#dueIn(Math.max(askedMs, backoff));
+  }
+
+  #resend(detail: string): void {
+    const { unanswered } = this.delivery;
+    const seconds = this.services.config().delivery.resend_after_seconds[unanswered];
+    this.#update({ possible_repeat: 1, unanswered: unanswered + (this.repeatable ? 0 : 1) });
+    if (this.repeatable) this.#retry();
+    else if (seconds === undefined) this.#giveUp("uncertain", detail);
+    else this.#dueIn(seconds * SECOND);
+  }
+
+  /** New content needs a new key, or the platform would take it for the attempt that it refused. */
+  #rewrite(plain: string): void {
+    this.#update({ markup: null, plain, key: crypto.randomUUID() });
+  }
+
+  #halve(): void {
+    const { textLimit } = this.capabilities;
+    const size = Math.ceil(measure(this.delivery.plain, textLimit.unit) * 0.6);
+    const [plain = "", ...rest] = splitPlain(this.delivery.plain, { ...textLimit, size });
+    this.#rewrite(plain);
+    insertBehind(this.services, this.delivery, rest);
+  }
+
+  #giveUp(state: "failed" | "uncertain", detail: string): void {
+    this.#update({ state, ended_at: this.services.clock.now() });
+    const verdict = state === "failed" ? "could not be delivered" : "may not have been delivered";
+    this.channel.log.warn(`a reply ${verdict}: ${detail}`, { chat: this.conversation.chat });
+  }
+
+  #dueIn(ms: number): void {
+    this.#update({ due_at: this.services.clock.now() + Math.round(ms) });
+  }
+
+  #update(change: Partial<Delivery>): void {
+    updateDelivery(this.services.store, this.delivery.id, change);
+  }
+}

@@ -1,0 +1,175 @@
+import type { LiveChannel } from "../channels/channel.ts";
+import type { Channels } from "../channels/channels.ts";
+import type { PlatformError, ReplyTarget } from "../contract/index.ts";
+import { conversationById, type StoredConversation } from "../inbox/conversations.ts";
+import type { Services } from "../runtime/services.ts";
+import { Workers } from "../runtime/workers.ts";
+import { Attempt } from "./attempt.ts";
+import {
+  conversationsWithQueued,
+  type Delivery,
+  deliveriesIn,
+  insertDelivery,
+  nextPosition,
+  nextQueued,
+  type OpenDraft,
+  replyTargetJson,
+  updateDelivery,
+} from "./deliveries.ts";
+import { Pacer } from "./pacer.ts";
+import { type Reply, renderReply } from "./replies.ts";
+
+/** Where replies go. */
+export interface Address {
+  channel: LiveChannel;
+  conversation: StoredConversation;
+  inReplyTo?: ReplyTarget;
+}
+
+export interface Posting {
+  turn?: number;
+  /** The first part takes this draft's place. */
+  draft?: OpenDraft;
+  /** An earlier run may already have shown some of this. */
+  possibleRepeat?: boolean;
+  /** Earlier parts of the same answer have been posted. */
+  continued?: boolean;
+  /** A caller is waiting for these, so the adapter is not to send them. */
+  forCaller?: boolean;
+}
+
+/** The one way out. Each conversation's deliveries leave in order, and no conversation waits for another. */
+export class Outbox {
+  readonly pacer: Pacer;
+  readonly #workers: Workers<number>;
+  /** Ends a conversation's wait, so that it looks at its deliveries and its channel again. */
+  readonly #waits = new Map<number, AbortController>();
+  readonly #stopped = new AbortController();
+  #draining = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly channels: Channels,
+  ) {
+    this.pacer = new Pacer(services.clock);
+    this.#workers = new Workers(services.log, (conversation) => this.#step(conversation));
+  }
+
+  /** Call inside a write, and `wake` the conversation once it is committed. */
+  post({ channel, conversation, inReplyTo }: Address, replies: Reply[], posting: Posting = {}): void {
+    const capabilities = channel.adapter.capabilities(conversation);
+    const parts = replies.flatMap((reply) => renderReply(reply, capabilities));
+    const position = nextPosition(this.services.store, conversation.id);
+    for (const [index, part] of parts.entries()) {
+      const draft = index === 0 ? posting.draft : undefined;
+      const opens = index === 0 && !posting.continued;
+      insertDelivery(this.services, {
+        ...part,
+        conversation: conversation.id,
+        turn: posting.turn ?? null,
+        position: position + index,
+        state: posting.forCaller ? "sending" : "queued",
+        in_reply_to: inReplyTo ? replyTargetJson(inReplyTo) : null,
+        quote: opens && inReplyTo && conversation.kind === "group" ? 1 : 0,
+        draft_mode: draft?.mode ?? null,
+        draft_handle: draft?.handle ?? null,
+        possible_repeat: posting.possibleRepeat ? 1 : 0,
+      });
+    }
+  }
+
+  wake(conversation: number): void {
+    this.#waits.get(conversation)?.abort();
+    this.#workers.wake(conversation);
+  }
+
+  /** For when channels have changed, and at the start. */
+  wakeAll(): void {
+    for (const conversation of conversationsWithQueued(this.services.store)) this.wake(conversation);
+  }
+
+  /** Sends that were under way when the process died have an unknown outcome. */
+  async recover(): Promise<void> {
+    const { store, clock, config } = this.services;
+    const interrupted = deliveriesIn(store, "sending");
+    if (interrupted.length === 0) return;
+    const detail = "Turnpike stopped during the send";
+    await store.note(() => {
+      for (const { id, unanswered } of interrupted) {
+        const spent = unanswered >= config().delivery.resend_after_seconds.length;
+        const next = spent ? ({ state: "uncertain", ended_at: clock.now() } as const) : ({ state: "queued" } as const);
+        updateDelivery(store, id, { ...next, unanswered: unanswered + 1, possible_repeat: 1, detail });
+      }
+    });
+  }
+
+  /** Resolves once all that can be sent now has been. What must wait is left for the next start. */
+  drain(): Promise<void> {
+    this.#draining = true;
+    for (const wait of this.#waits.values()) wait.abort();
+    return this.#workers.idle();
+  }
+
+  stop(): Promise<void> {
+    this.#stopped.abort();
+    return this.drain();
+  }
+
+  #step(id: number): Promise<void> | undefined {
+    if (this.#stopped.signal.aborted) return undefined;
+    const { store, clock } = this.services;
+    const delivery = nextQueued(store, id);
+    const conversation = delivery && conversationById(store, id);
+    if (!delivery || !conversation) return undefined;
+    const leftMs = delivery.expires_at - clock.now();
+    if (leftMs <= 0) return this.#expire(conversation, delivery);
+
+    const channel = this.channels.live(conversation.channel);
+    if (!channel || !isWorthTrying(channel, delivery)) return this.#wait(id, leftMs);
+    const waitMs = Math.max(delivery.due_at - clock.now(), this.pacer.pausedMs(conversation));
+    return waitMs > 0 ? this.#wait(id, Math.min(waitMs, leftMs)) : this.#send(channel, conversation, delivery);
+  }
+
+  #wait(conversation: number, ms: number): Promise<void> | undefined {
+    if (this.#draining) return undefined;
+    const wait = new AbortController();
+    this.#waits.set(conversation, wait);
+    return this.services.clock.sleep(ms, wait.signal).then(() => void this.#waits.delete(conversation));
+  }
+
+  async #send(channel: LiveChannel, conversation: StoredConversation, delivery: Delivery): Promise<void> {
+    const { store } = this.services;
+    const attempt = new Attempt(this.services, channel, conversation, delivery);
+    await this.pacer.take(conversation, attempt.capabilities.pacing, this.#stopped.signal);
+    const stale = this.channels.live(channel.name) !== channel || this.pacer.pausedMs(conversation) > 0;
+    if (stale || this.#stopped.signal.aborted) return;
+
+    // If a power cut lost this record, a repeat would go out unmarked.
+    const begin = (): void => attempt.begin();
+    await store.insist(() => (attempt.repeatable ? store.note(begin) : store.commit(begin)));
+    const record = await attempt.send().then(
+      (sent) => () => attempt.succeed(sent),
+      (error: PlatformError) => {
+        this.pacer.heed(conversation, error);
+        return () => attempt.fail(error);
+      },
+    );
+    await store.insist(() => store.note(record));
+  }
+
+  async #expire(conversation: StoredConversation, { id, detail }: Delivery): Promise<void> {
+    const { store, clock, log } = this.services;
+    const cause = detail ?? "its channel was not running";
+    await store.insist(() =>
+      store.note(() => updateDelivery(store, id, { state: "expired", ended_at: clock.now(), detail: cause })),
+    );
+    (this.channels.get(conversation.channel)?.log ?? log).warn(`a reply expired: ${cause}`, {
+      chat: conversation.chat,
+    });
+  }
+}
+
+/** A network that swallows every request would use up the few resends, so those wait until the channel receives. */
+function isWorthTrying({ health }: LiveChannel, delivery: Delivery): boolean {
+  return health.state !== "parked" && (health.state !== "retrying" || delivery.unanswered === 0);
+}

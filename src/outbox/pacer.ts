@@ -1,0 +1,80 @@
+import type { Capabilities, Clock, PlatformError, Rate } from "../contract/index.ts";
+import type { StoredConversation } from "../inbox/conversations.ts";
+
+type Chat = Pick<StoredConversation, "channel" | "chat">;
+type Pacing = Capabilities["pacing"];
+
+const chatKey = ({ channel, chat }: Chat): string => `${channel}\n${chat}`;
+
+/** Moments in the future, by key. Those that have passed are forgotten, so idle chats leave memory. */
+class Moments {
+  readonly #moments = new Map<string, number>();
+  #sweepAtSize = 64;
+
+  constructor(private readonly clock: Clock) {}
+
+  msUntil(key: string): number {
+    return Math.max(0, (this.#moments.get(key) ?? 0) - this.clock.now());
+  }
+
+  set(key: string, msFromNow: number): void {
+    this.#moments.set(key, this.clock.now() + msFromNow);
+    if (this.#moments.size < this.#sweepAtSize) return;
+    for (const other of this.#moments.keys()) if (this.msUntil(other) === 0) this.#moments.delete(other);
+    this.#sweepAtSize = 64 + 2 * this.#moments.size;
+  }
+}
+
+/** Keeps calls within a platform's rates, and away from a chat that it has told us to leave alone. */
+export class Pacer {
+  /** When each rate's whole burst is available again. */
+  readonly #rested: Moments;
+  readonly #pauses: Moments;
+
+  constructor(private readonly clock: Clock) {
+    this.#rested = new Moments(clock);
+    this.#pauses = new Moments(clock);
+  }
+
+  /** Pauses the chat if the platform's refusal asked for a wait. */
+  heed(chat: Chat, { details }: PlatformError): void {
+    if (details.retryAfterMs) this.#pauses.set(chatKey(chat), Math.max(details.retryAfterMs, this.pausedMs(chat)));
+  }
+
+  pausedMs(chat: Chat): number {
+    return this.#pauses.msUntil(chatKey(chat));
+  }
+
+  /** Books a send, and resolves when it may go. */
+  async take(chat: Chat, pacing: Pacing, signal: AbortSignal): Promise<void> {
+    for (const [key, rate] of rates(chat, pacing)) {
+      const waitMs = this.#waitMs(key, rate, 1);
+      this.#book(key, rate);
+      if (waitMs > 0) await this.clock.sleep(waitMs, signal);
+    }
+  }
+
+  /** Books a call that can be done without, but only if an answer could still follow it at once. */
+  takeSpare(chat: Chat, pacing: Pacing): boolean {
+    const all = rates(chat, pacing);
+    if (this.pausedMs(chat) > 0) return false;
+    if (all.some(([key, rate]) => this.#waitMs(key, rate, Math.min(2, rate.burst)) > 0)) return false;
+    for (const [key, rate] of all) this.#book(key, rate);
+    return true;
+  }
+
+  #waitMs(key: string, { intervalMs, burst }: Rate, calls: number): number {
+    return this.#rested.msUntil(key) - (burst - calls) * intervalMs;
+  }
+
+  #book(key: string, rate: Rate): void {
+    this.#rested.set(key, this.#rested.msUntil(key) + rate.intervalMs);
+  }
+}
+
+function rates(chat: Chat, pacing: Pacing): [key: string, rate: Rate][] {
+  const all: [string, Rate][] = [];
+  if (pacing?.chat) all.push([chatKey(chat), pacing.chat]);
+  if (pacing?.channel) all.push([chat.channel, pacing.channel]);
+  return all;
+}

@@ -1,0 +1,104 @@
+import type { Capabilities, StreamingMode } from "../contract/index.ts";
+import { SECOND } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/errors.ts";
+import type { Services } from "../runtime/services.ts";
+import { hasDeliveries } from "./deliveries.ts";
+import { Draft } from "./draft.ts";
+import { lastBlockBreak } from "./markup/blocks.ts";
+import type { Address, Outbox } from "./outbox.ts";
+import { showTyping } from "./typing.ts";
+
+/** What the chat has seen of an answer by the time that it ends. */
+export interface Seen {
+  /** The start of the answer that has already left as messages of its own. */
+  posted: string;
+  /** Whether any of the answer was shown. */
+  any: boolean;
+}
+
+/** The operator's choice where the adapter can do it, else the adapter's own. */
+function streamingMode({ channel }: Address, { streaming }: Capabilities): StreamingMode {
+  const { adapter, config } = channel;
+  const possible = { auto: false, native: streaming === "native", edit: !!adapter.edit, multi: true, buffered: true };
+  return config.streaming !== "auto" && possible[config.streaming] ? config.streaming : streaming;
+}
+
+/** Shows one answer while it is being written: typing at first, then whatever the streaming mode allows. */
+export class AnswerStream {
+  readonly #capabilities: Capabilities;
+  readonly #mode: StreamingMode;
+  readonly #stopTyping: () => void;
+  #draft: Draft | undefined;
+  #text = "";
+  #postedLength = 0;
+  #repeats = false;
+  #cancelTimer: (() => void) | undefined;
+  #posting: Promise<void> | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly outbox: Outbox,
+    private readonly address: Address,
+    private readonly turn: number,
+  ) {
+    this.#capabilities = address.channel.adapter.capabilities(address.conversation);
+    this.#mode = streamingMode(address, this.#capabilities);
+    this.#stopTyping = showTyping(services, outbox.pacer, address);
+  }
+
+  append(delta: string): void {
+    if (this.#mode === "buffered" || this.#closed) return;
+    this.#text += delta;
+    this.#cancelTimer ??= this.#tickIn(this.services.config().turns.draft_delay_seconds * SECOND);
+  }
+
+  /** Call on every ending. A draft that stays in the chat is left in the store, for the final message to replace. */
+  async close(): Promise<Seen> {
+    this.#closed = true;
+    this.#cancelTimer?.();
+    this.#stopTyping();
+    await (this.#draft?.close() ?? this.#posting);
+    return { posted: this.#text.slice(0, this.#postedLength), any: this.#postedLength > 0 || !!this.#draft?.visible };
+  }
+
+  #tickIn(ms: number): () => void {
+    return this.services.clock.after(ms, async () => {
+      try {
+        await this.#tick();
+      } catch (error) {
+        this.address.channel.log.warn(`an answer could not be streamed: ${messageOf(error)}`);
+        return;
+      }
+      if (!this.#closed) this.#cancelTimer = this.#tickIn(this.#capabilities.draftIntervalMs ?? SECOND);
+    });
+  }
+
+  async #tick(): Promise<void> {
+    if (this.#mode === "native" || this.#mode === "edit") {
+      const { services, outbox, address, turn } = this;
+      this.#draft ??= new Draft(services, outbox.pacer, address, this.#capabilities, turn, this.#mode);
+      await this.#draft.show(this.#text);
+      if (this.#draft.visible) this.#stopTyping();
+    } else {
+      const posting = this.#postParagraphs();
+      this.#posting = posting.catch(() => {});
+      await posting;
+    }
+  }
+
+  async #postParagraphs(): Promise<void> {
+    const { store } = this.services;
+    const { turn, address } = this;
+    const end = lastBlockBreak(this.#text, this.#postedLength);
+    if (end === this.#postedLength) return;
+    const markdown = this.#text.slice(this.#postedLength, end);
+    const continued = this.#postedLength > 0;
+    if (!continued) this.#repeats = hasDeliveries(store, turn);
+    await store.note(() =>
+      this.outbox.post(address, [{ markdown }], { turn, continued, possibleRepeat: this.#repeats }),
+    );
+    this.#postedLength = end;
+    this.outbox.wake(address.conversation.id);
+  }
+}

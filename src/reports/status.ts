@@ -1,0 +1,57 @@
+import type { ModelStatus } from "../agents/models/models.ts";
+import type { Health } from "../channels/channel.ts";
+import { TERMINAL } from "../channels/terminal.ts";
+import type { Problem } from "../config/config.ts";
+import type { Gateway } from "../gateway.ts";
+import type { Claim } from "../inbox/claims.ts";
+import { countAllWaiting } from "../inbox/messages.ts";
+import { countUnsent, type DeliveryState } from "../outbox/deliveries.ts";
+import { VERSION } from "../runtime/version.ts";
+
+export interface Status {
+  /** False when anything needs the operator, or a channel is not receiving. */
+  ok: boolean;
+  version: string;
+  pid: number;
+  startedAt: number;
+  config: { file: string; loadedAt: number; errors: Problem[]; warnings: Problem[]; needsRestart: string[] };
+  /** Why the database takes no writes. Nothing is acknowledged meanwhile. */
+  storeFault?: string;
+  channels: (Health & { name: string; type: string; claim?: Claim })[];
+  models: ModelStatus[];
+  turns: { running: number; unanswered: number };
+  deliveries: Partial<Record<DeliveryState, number>>;
+}
+
+export function statusOf(gateway: Gateway): Status {
+  const { liveConfig, store, claims, redactor } = gateway;
+  const { file, warnings } = gateway.config();
+  const { loadedAt, refusal, needsRestart } = liveConfig;
+  const channels = gateway.channels
+    .all()
+    .filter(({ name }) => name !== TERMINAL)
+    .map((channel) => ({
+      name: channel.name,
+      type: channel.config.definition.type,
+      ...channel.health,
+      claim: claims.current(channel),
+    }));
+  const models = gateway.models
+    .status()
+    .map((model) => ({ ...model, lastFault: model.lastFault && redactor.redact(model.lastFault) }));
+  const failing =
+    channels.some(({ state }) => state === "parked" || state === "retrying") ||
+    models.some(({ lastFault }) => lastFault);
+  return {
+    ok: !refusal && !store.fault && !failing,
+    version: VERSION,
+    pid: process.pid,
+    startedAt: gateway.startedAt,
+    config: { file, loadedAt, errors: refusal ?? [], warnings, needsRestart },
+    storeFault: store.fault,
+    channels,
+    models,
+    turns: { running: gateway.turns.runningCount, unanswered: countAllWaiting(store) },
+    deliveries: countUnsent(store),
+  };
+}

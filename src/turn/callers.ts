@@ -1,0 +1,91 @@
+import type { Ending } from "../contract/index.ts";
+import type { Receipt } from "../inbox/inbox.ts";
+import { messageOf } from "../runtime/errors.ts";
+import type { Services } from "../runtime/services.ts";
+
+export interface OperatorEnding extends Ending {
+  detail?: string;
+}
+
+interface Caller {
+  onText?(delta: string): void;
+  resolve(ending: OperatorEnding | undefined): void;
+}
+
+interface EndedTurn {
+  id: number;
+  outcome: Ending["outcome"];
+  reason: string | null;
+  detail: string | null;
+}
+
+/** Those who keep a request open until their message has ended, and take its replies in place of the adapter. */
+export class Callers {
+  readonly #waiting = new Map<number, Set<Caller>>();
+
+  constructor(private readonly services: Services) {}
+
+  /** Gives undefined if the caller hangs up or Turnpike stops first. The turn goes on either way. */
+  wait(receipt: Receipt, signal: AbortSignal, onText?: Caller["onText"]): Promise<OperatorEnding | undefined> {
+    if (receipt.message === undefined) {
+      return Promise.resolve({
+        outcome: "refused",
+        reason: "refusal" in receipt ? receipt.refusal : undefined,
+        replies: [],
+      });
+    }
+    const { message } = receipt;
+    if (signal.aborted) return Promise.resolve(undefined);
+    const ended = "refusal" in receipt ? this.#handOver(message) : undefined;
+    if (ended) return Promise.resolve(ended);
+    return new Promise((resolve) => {
+      const caller = { onText, resolve };
+      const callers = this.#waiting.getOrInsertComputed(message, () => new Set()).add(caller);
+      signal.addEventListener("abort", () => {
+        callers.delete(caller);
+        if (callers.size === 0 && this.#waiting.get(message) === callers) this.#waiting.delete(message);
+        resolve(undefined);
+      });
+    });
+  }
+
+  awaits(message: number): boolean {
+    return this.#waiting.has(message);
+  }
+
+  stream(message: number, delta: string): void {
+    for (const caller of this.#waiting.get(message) ?? []) caller.onText?.(delta);
+  }
+
+  /** Call once the message's turn is committed. `claimed` says that the adapter was not to send its replies. */
+  answer(message: number, claimed: boolean): void {
+    const callers = this.#waiting.get(message);
+    if (!callers) return;
+    this.#waiting.delete(message);
+    const ending = this.#handOver(message, claimed);
+    for (const caller of callers) caller.resolve(ending);
+  }
+
+  dismissAll(): void {
+    for (const callers of this.#waiting.values()) for (const caller of callers) caller.resolve(undefined);
+    this.#waiting.clear();
+  }
+
+  #handOver(message: number, claimed = false): OperatorEnding | undefined {
+    const { store, clock, log } = this.services;
+    const turn = store.get<EndedTurn>(
+      "SELECT t.id, outcome, reason, detail FROM messages m JOIN turns t ON t.id = m.turn WHERE m.id = ?",
+      message,
+    );
+    if (!turn) return undefined;
+    const sql = "SELECT coalesce(markup, plain) AS text FROM deliveries WHERE turn = ? ORDER BY position, id";
+    const replies = store.all<{ text: string }>(sql, turn.id);
+    // A caller that comes back for replies which the adapter could not deliver has now received them.
+    const markSent = `UPDATE deliveries SET state = 'sent', detail = NULL, ended_at = ?
+      WHERE turn = ? AND (state IN ('failed', 'expired', 'uncertain') OR (? AND state = 'sending'))`;
+    store
+      .note(() => store.run(markSent, clock.now(), turn.id, claimed))
+      .catch((error) => log.warn(`replies were handed to their caller but not recorded: ${messageOf(error)}`));
+    return { outcome: turn.outcome, reason: turn.reason ?? undefined, detail: turn.detail ?? undefined, replies };
+  }
+}

@@ -1,0 +1,53 @@
+import type { Config } from "../config/config.ts";
+import type { Ending, Sender } from "../contract/index.ts";
+import type { StoredMessage } from "../inbox/messages.ts";
+import type { Notices } from "../notices/index.ts";
+import type { Address } from "../outbox/outbox.ts";
+import type { Reply } from "../outbox/replies.ts";
+
+export interface Actor extends Sender {
+  admin: boolean;
+}
+
+/** One run for one sender's messages. Everything in it is frozen when it starts. */
+export interface Turn {
+  /** The id of its first message, so a turn that is run again after a crash finds what it left. */
+  id: number;
+  messages: [StoredMessage, ...StoredMessage[]];
+  actor: Actor;
+  address: Address;
+  config: Config;
+  notices: Notices;
+  startedAt: number;
+  /** Ends with an `Interruption`. */
+  signal: AbortSignal;
+}
+
+/** A turn whose sender may still reach an agent here. */
+export interface LinkedTurn extends Turn {
+  agent: string;
+}
+
+export type Interruption = "stopped" | "shutdown";
+
+export interface TurnResult {
+  outcome: Ending["outcome"];
+  /** Why there is no whole answer, as a short code. */
+  reason?: string;
+  /** The cause and the cure, for the operator only. */
+  detail?: string;
+  replies: Reply[];
+  /** Earlier parts of the answer have already been posted. */
+  continued?: boolean;
+  firstTextAt?: number;
+  /** Runs in the commit that ends the turn. */
+  write?(): void;
+}
+
+export function notice(text: string): TurnResult {
+  return { outcome: "replied", replies: [{ plain: text }] };
+}
+
+export function failure(reason: string, text: string, detail?: string): TurnResult {
+  return { outcome: "failed", reason, detail, replies: [{ plain: text }] };
+}
