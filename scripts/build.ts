@@ -1,15 +1,16 @@
-// Writes dist/turnpike. Splitting keeps code that is never imported out of memory.
-import { join } from "node:path";
+// Writes the executable to the given path, or to dist/turnpike. Splitting keeps code that is never imported out of memory.
+import { join, relative, resolve } from "node:path";
 
 const root = join(import.meta.dir, "..");
+const outfile = resolve(process.argv[2] ?? join(root, "dist/turnpike"));
 await Bun.build({
   entrypoints: [join(root, "src/main.ts")],
   // An executable that read .env or ran bunfig.toml preloads would obey whatever folder it is started in.
-  compile: { outfile: join(root, "dist/turnpike"), autoloadDotenv: false, autoloadBunfig: false },
+  compile: { outfile, autoloadDotenv: false, autoloadBunfig: false },
   minify: true,
   bytecode: true,
   format: "esm",
   splitting: true,
   sourcemap: "linked",
 });
-console.log("Built dist/turnpike");
+console.log(`Built ${process.argv[2] ?? relative(".", outfile)}`);
