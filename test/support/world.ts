@@ -101,13 +101,16 @@ export async function startWorld({
       await world.app.liveConfig.reload();
     },
 
-    /** Says something on the fake platform, and gives the text of the next message that the bot sends there. */
+    /** Says something on the fake platform, and gives the text of the first message that answers it. */
     async ask(text, options?) {
-      const before = platform.sent.length;
-      await platform.say(text, options);
-      await until(() => platform.sent.length > before, `an answer to ${text}`);
+      const earlier = new Set(platform.sent);
+      const { id } = await platform.say(text, options);
+      const answer = await until(
+        () => platform.sent.find((sent) => sent.inReplyTo?.id === id && !earlier.has(sent)),
+        `an answer to ${text}`,
+      );
       await world.quiet();
-      return platform.sent[before].text;
+      return answer.text;
     },
 
     /** Waits until every message has ended and no send is under way or due. */

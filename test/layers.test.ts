@@ -1,0 +1,53 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import { definitions } from "../adapters/index.ts";
+
+const root = join(import.meta.dir, "..");
+const sources = [...new Bun.Glob("{src,adapters}/**/*.ts").scanSync(root)].map((path) => {
+  const text = readFileSync(join(root, path), "utf8");
+  const imports = [...text.matchAll(/(?:from |import\()"(\.[^"]+)"/g)].map((match) =>
+    normalize(join(dirname(path), match[1])),
+  );
+  return { path, text, imports };
+});
+
+/** The imports from files matching `from` that `allowed` does not accept. */
+const breaches = (from, allowed) =>
+  sources
+    .filter(({ path }) => from.test(path))
+    .flatMap(({ path, imports }) =>
+      imports.filter((target) => !allowed(target, path)).map((target) => `${path} imports ${target}`),
+    );
+
+test("the sources are found", () => {
+  expect(sources.find(({ path }) => path === "src/main.ts").imports).toContain("adapters/index.ts");
+});
+
+test("an adapter knows only the contract and its own folder", () => {
+  const allowed = (target, path) => target === "src/contract/index.ts" || dirname(target) === dirname(path);
+  expect(breaches(/^adapters\/.+\//, allowed)).toEqual([]);
+});
+
+test("the contract stands alone", () => {
+  expect(breaches(/^src\/contract\//, (target) => target.startsWith("src/contract/"))).toEqual([]);
+});
+
+test("only main.ts knows the adapters", () => {
+  expect(breaches(/^src\/(?!main\.ts)/, (target) => !/^adapters\/.*\.ts$/.test(target))).toEqual([]);
+});
+
+test("nothing imports http or cli but themselves and the two files that put the parts together", () => {
+  expect(breaches(/^src\/(?!main\.ts|app\.ts|http\/|cli\/)/, (target) => !/^src\/(http|cli)\//.test(target))).toEqual(
+    [],
+  );
+});
+
+test("shared code never names a platform", () => {
+  // "native" is also the ordinary word for a streaming mode.
+  const names = definitions.flatMap(({ type, name }) => [type, name]).filter((name) => name.toLowerCase() !== "native");
+  const naming = new RegExp(`\\b(${names.join("|")})\\b`, "i");
+  expect(
+    sources.filter(({ path, text }) => path.startsWith("src/") && naming.test(text)).map(({ path }) => path),
+  ).toEqual([]);
+});
