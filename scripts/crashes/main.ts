@@ -1,0 +1,46 @@
+// Kills the compiled executable at seeded points, and checks from the platform's side that nothing was lost.
+import { randomInt } from "node:crypto";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { buildTurnpike } from "../support/turnpike.ts";
+import { platforms } from "./platforms/index.ts";
+import { crashRun } from "./run.ts";
+
+const MOST_SHOWN = 20;
+
+function wholeNumber(text) {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(text);
+}
+
+const options = new Command("scripts/crash")
+  .description("Kills Turnpike at random points, and checks that every message is answered. All peers are simulated.")
+  .option("--seed <number>", "fixes the messages and the kill points (default: a new one)", wholeNumber)
+  .option("--messages <count>", "how many on each platform", wholeNumber, 1000)
+  .addOption(new Option("--platform <name>", "only this one").choices(Object.keys(platforms)))
+  .option("--executable <path>", "use this one, and build none")
+  .parse()
+  .opts();
+const { seed = randomInt(1e9), messages } = options;
+const names = options.platform ? [options.platform] : Object.keys(platforms);
+
+console.log(`Seed ${seed}, ${messages} messages on each of ${names.join(", ")}`);
+const executable = options.executable ?? (await buildTurnpike());
+const results = await Promise.all(names.map((name) => crashRun(platforms[name], { executable, seed, messages })));
+
+for (const [index, { kills, counts, violations }] of results.entries()) {
+  const total = Object.values(kills).reduce((sum, count) => sum + count, 0);
+  const list = (tally) =>
+    Object.entries(tally)
+      .map(([name, count]) => `${name} ${count}`)
+      .join(", ");
+  console.log(`\n${violations.length > 0 ? "FAIL" : "ok"} ${names[index]}`);
+  console.log(`  ${list(counts)}`);
+  console.log(`  ${total} kills: ${list(kills)}`);
+  for (const violation of violations.slice(0, MOST_SHOWN)) console.log(`  ! ${violation}`);
+  if (violations.length > MOST_SHOWN) console.log(`  ! and ${violations.length - MOST_SHOWN} more`);
+  if (violations.length > 0)
+    console.log(`  Again: scripts/crash --seed ${seed} --messages ${messages} --platform ${names[index]}`);
+}
+const failed = results.filter(({ violations }) => violations.length > 0).length;
+console.log(`\n${results.length - failed} passed, ${failed} failed`);
+process.exit(failed > 0 ? 1 : 0);
