@@ -1,0 +1,31 @@
+import type { Stage } from "./stage.ts";
+
+/** One line of the report. */
+export interface Row {
+  label: string;
+  unit?: string;
+  /** Turnpike's budget, if it has one. */
+  atMost?: number;
+  atLeast?: number;
+}
+
+export interface Bench {
+  /** Take fewer samples: `--quick` was given, or the subject is slow. */
+  brief: boolean;
+  /** New simulators and an empty data folder. They are cleared away when the scenario ends. */
+  stage(options?: { native?: boolean }): Stage;
+}
+
+/** The default export of each file in scenarios/. The file's name is the scenario's. */
+export interface Scenario {
+  /** Where its rows stand in the report. */
+  position: number;
+  /** It needs something that the other subjects lack. */
+  turnpikeOnly?: boolean;
+  rows: Record<string, Row>;
+  /** Returns a figure for each key of `rows`. */
+  measure(bench: Bench): Promise<Record<string, number>>;
+}
+
+/** Thrown by a scenario that this machine cannot run. The message says what to do about it. */
+export class Skipped extends Error {}

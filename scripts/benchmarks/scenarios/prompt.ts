@@ -1,0 +1,35 @@
+import { repeat } from "../samples.ts";
+import type { Scenario } from "../scenario.ts";
+import { userId } from "../stage.ts";
+
+const FOLLOW_UPS = 9;
+
+/** Whether a model server could keep all that it has computed for the earlier request. */
+function onlyAppends(earlier, later) {
+  const cached = ({ tools, messages }) => JSON.stringify([tools, messages.slice(0, earlier.messages.length)]);
+  return later.messages.length > earlier.messages.length && cached(earlier) === cached(later);
+}
+
+export default {
+  position: 70,
+  rows: {
+    bytes: { label: 'First request for "hi"', unit: "bytes", atMost: 3500 },
+    appending: { label: "Requests that only append to the last", unit: `of ${FOLLOW_UPS}`, atLeast: FOLLOW_UPS },
+  },
+  async measure({ stage: newStage }) {
+    const stage = newStage();
+    const { telegram, model } = stage;
+    await stage.open();
+    telegram.say({ from: userId(0), text: "hi" });
+    await stage.until("an answer", () => telegram.messages(userId(0)).length > 0);
+    const [first] = model.requests;
+    let last = first.body;
+    const appended = await repeat(FOLLOW_UPS, async () => {
+      const [earlier, next] = [last, model.requests.length];
+      await stage.ask(0);
+      last = model.requests[next].body;
+      return onlyAppends(earlier, last);
+    });
+    return { bytes: first.bytes, appending: appended.filter(Boolean).length };
+  },
+} satisfies Scenario;

@@ -1,0 +1,22 @@
+import { join } from "node:path";
+import { runToEnd, temporaryFolder } from "../../support/children.ts";
+import { launch, type Subject } from "./subject.ts";
+
+// What scripts/build.ts does for Turnpike.
+const BUILD = "build --compile --minify --bytecode --format=esm --splitting --sourcemap".split(" ");
+const NO_AUTOLOAD = ["--no-compile-autoload-dotenv", "--no-compile-autoload-bunfig"];
+
+export async function floor(): Promise<Subject> {
+  const folder = temporaryFolder("floor-build");
+  const executable = join(folder, "floor");
+  const source = join(import.meta.dir, "floor-loop.ts");
+  const build = [process.execPath, ...BUILD, ...NO_AUTOLOAD, source, "--outfile", executable];
+  const { code, stderr } = await runToEnd(build, { cwd: folder });
+  if (code !== 0) throw new Error(`The floor's build failed:\n${stderr}`);
+  return {
+    name: "Floor",
+    patienceMs: 3000,
+    start: ({ folder, telegram, model }) =>
+      launch([executable], folder, { BOT_URL: `${telegram.url}/bot${telegram.token}`, MODEL_URL: model.url }),
+  };
+}

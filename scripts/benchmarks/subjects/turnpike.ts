@@ -1,0 +1,28 @@
+import { buildTurnpike, startTurnpike } from "../../support/turnpike.ts";
+import { userId } from "../stage.ts";
+import type { Subject } from "./subject.ts";
+
+/** One channel, and only the settings that have no default. */
+function settings({ telegram, model, native }) {
+  const access = { agent: "assistant", admins: [String(userId(0))], allow_users: ["*"] };
+  return {
+    models: { local: { base_url: model.url } },
+    agents: { assistant: { model: "local" } },
+    channels: native
+      ? { api: { type: "native", secret: native.secret, reply_url: native.replyUrl, ...access } }
+      : { tg: { type: "telegram", token: telegram.token, api_url: telegram.url, ...access } },
+  };
+}
+
+/** Compiles the working tree. */
+export async function turnpike(): Promise<Subject> {
+  const executable = await buildTurnpike();
+  return {
+    name: "Turnpike",
+    patienceMs: 90_000,
+    start(stage) {
+      const server = startTurnpike({ executable, config: settings(stage), folder: stage.folder });
+      return Object.assign(server, { output: () => server.logs.map(({ message }) => message) });
+    },
+  };
+}
