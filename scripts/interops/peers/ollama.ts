@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { runToEnd } from "../../support/children.ts";
+import { converse, modelChecks, startTapped } from "../model-checks.ts";
+import { startServer } from "../server.ts";
+
+const modelfile = join(import.meta.dir, "../../../fixtures/models/ollama/Modelfile");
+
+async function start({ program, use }, { contextTokens = 4096 } = {}) {
+  const launch = (port) => ({
+    command: [program, "serve"],
+    env: { OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: "1", OLLAMA_CONTEXT_LENGTH: String(contextTokens) },
+  });
+  const server = use(await startServer(launch, "/api/version"));
+  // The tiny model goes by the name that the example config asks for.
+  const { code, stderr } = await runToEnd([program, "create", "qwen3:4b", "-f", modelfile], { env: server.env });
+  assert.equal(code, 0, stderr);
+  return server;
+}
+
+const checks = {
+  ...modelChecks(start),
+
+  async "an address typed with /v1 still uses Ollama's own API, and keeps the history"(context) {
+    const tapped = await startTapped(context, await start(context));
+    await converse(tapped);
+    assert.match(await Bun.file(tapped.bot.turnpike.configFile).text(), /base_url = "\S+\/v1"/);
+    const { chats } = tapped.wire;
+    for (const { path, body } of chats) assert.deepEqual([path, body.truncate], ["/api/chat", false]);
+    const prompts = chats.map(({ events }) => events.at(-1).prompt_eval_count);
+    assert.ok(
+      prompts.every((count, index) => index === 0 || count > prompts[index - 1]),
+      `the prompts should grow: ${prompts}`,
+    );
+  },
+};
+
+export const ollama = {
+  needs: { name: "ollama", version: "0.24.0", build: "cpu", folder: "ollama", program: "ollama" },
+  checks,
+};
