@@ -1,5 +1,6 @@
 // Kills the compiled executable at seeded points, and checks from the platform's side that nothing was lost.
 import { randomInt } from "node:crypto";
+import { resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { buildTurnpike } from "../support/turnpike.ts";
 import { platforms } from "./platforms/index.ts";
@@ -24,7 +25,7 @@ const { seed = randomInt(1e9), messages } = options;
 const names = options.platform ? [options.platform] : Object.keys(platforms);
 
 console.log(`Seed ${seed}, ${messages} messages on each of ${names.join(", ")}`);
-const executable = options.executable ?? (await buildTurnpike());
+const executable = options.executable ? resolve(options.executable) : await buildTurnpike();
 const results = await Promise.all(names.map((name) => crashRun(platforms[name], { executable, seed, messages })));
 
 for (const [index, { kills, counts, violations }] of results.entries()) {
