@@ -1,18 +1,34 @@
 import type { LiveChannel } from "../channels/channel.ts";
-import type { Capabilities, Destination, OutgoingMessage, PlatformError, Sent } from "../contract/index.ts";
+import type { Adapter, Capabilities, OutgoingMessage, PlatformError, Sent } from "../contract/index.ts";
 import type { StoredConversation } from "../inbox/conversations.ts";
 import { noticesIn } from "../notices/index.ts";
 import { backoffMs, SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { shorten } from "../runtime/text.ts";
-import { type Delivery, holdQueued, insertBehind, updateDelivery } from "./deliveries.ts";
+import { type Delivery, holdQueued, insertBehind, newestReplyTarget, updateDelivery } from "./deliveries.ts";
 import { measure, splitPlain } from "./markup/render.ts";
+import { destinationOf } from "./replies.ts";
 
 const SHORTEST_PART = 200;
+
+/** The call that puts a delivery in its draft's place, if it has a draft and the adapter can. */
+function draftFinisher(
+  adapter: Adapter,
+  { draft_mode: mode, draft_handle: id }: Delivery,
+): Adapter["send"] | undefined {
+  if (id === null) return undefined;
+  if (mode === "native") {
+    const finish = adapter.draft?.finish?.bind(adapter.draft);
+    return finish && ((to, message, signal) => finish(to, id, message, signal));
+  }
+  const edit = adapter.edit?.bind(adapter);
+  return edit && ((to, message, signal) => edit(to, id, message, signal).then(() => ({ id })));
+}
 
 /** One try at one delivery: the call, and what its outcome means for the stored row. */
 export class Attempt {
   readonly capabilities: Capabilities;
+  readonly #finishDraft: Adapter["send"] | undefined;
 
   constructor(
     private readonly services: Services,
@@ -21,36 +37,29 @@ export class Attempt {
     private readonly delivery: Delivery,
   ) {
     this.capabilities = channel.adapter.capabilities(conversation);
+    this.#finishDraft = draftFinisher(channel.adapter, delivery);
   }
 
   /** Whether making this call twice shows the message only once. */
   get repeatable(): boolean {
     const ageMs = this.services.clock.now() - this.delivery.created_at;
-    return this.delivery.draft_handle !== null || ageMs < (this.capabilities.idempotentForMs ?? 0);
+    return this.#finishDraft !== undefined || ageMs < (this.capabilities.idempotentForMs ?? 0);
   }
 
   begin(): void {
-    this.#update({ state: "sending", attempts: this.delivery.attempts + 1 });
+    this.#update({ state: "sending", attempts: this.delivery.attempts + 1, possible_repeat: this.#marked ? 1 : 0 });
   }
 
   send(): Promise<Sent> {
-    const { adapter } = this.channel;
-    const { in_reply_to, draft_mode, draft_handle } = this.delivery;
-    const to: Destination = {
+    const { in_reply_to } = this.delivery;
+    const to = destinationOf({
       conversation: this.conversation,
       inReplyTo: in_reply_to ? JSON.parse(in_reply_to) : undefined,
-    };
-    const message = this.#message();
-    return this.channel.call(async (signal) => {
-      if (draft_handle !== null && draft_mode === "native" && adapter.draft?.finish) {
-        return adapter.draft.finish(to, draft_handle, message, signal);
-      }
-      if (draft_handle !== null && draft_mode === "edit" && adapter.edit) {
-        await adapter.edit(to, draft_handle, message, signal);
-        return { id: draft_handle };
-      }
-      return adapter.send(to, message, signal);
     });
+    const message = this.#message();
+    return this.channel.call(
+      (signal) => this.#finishDraft?.(to, message, signal) ?? this.channel.adapter.send(to, message, signal),
+    );
   }
 
   succeed({ id }: Sent): void {
@@ -68,22 +77,26 @@ export class Attempt {
     const mayBeTheMarkup = (next === "plainer" || next === "shorter") && delivery.markup !== null;
     if (next === "retry" || next === "login") this.#retry(error.details.retryAfterMs);
     else if (next === "unknown") this.#resend(detail);
-    else if (next === "hold") holdQueued(this.services.store, delivery.conversation, detail);
+    else if (next === "hold") this.#hold(detail);
     else if (next === "shorter" && delivery.plain.length > SHORTEST_PART) this.#halve();
     else if (mayBeTheMarkup) this.#rewrite(delivery.plain);
-    else if (delivery.draft_handle !== null) this.#update({ draft_mode: null, draft_handle: null });
+    else if (this.#finishDraft) this.#update({ draft_mode: null, draft_handle: null });
     else this.#giveUp("failed", detail);
   }
 
+  get #marked(): boolean {
+    return this.delivery.possible_repeat === 1 || (this.delivery.unanswered > 0 && !this.repeatable);
+  }
+
   #message(): OutgoingMessage {
-    const { key, quote, markup, plain, possible_repeat } = this.delivery;
-    const marked = possible_repeat === 1 && !this.repeatable;
+    const { key, quote, markup, plain, unanswered } = this.delivery;
+    const marked = this.#marked;
     const mark = marked ? noticesIn(this.services.config().server.language).possibleRepeat : "";
     const text = markup ?? plain;
     return {
       key,
       quote: quote === 1,
-      possibleRepeat: possible_repeat === 1,
+      possibleRepeat: marked || unanswered > 0,
       format: markup === null ? "plain" : "markup",
       text: marked ? `${markup === null ? mark : this.capabilities.dialect.text(mark)}\n\n${text}` : text,
     };
@@ -98,10 +111,19 @@ export class Attempt {
   #resend(detail: string): void {
     const { unanswered } = this.delivery;
     const seconds = this.services.config().delivery.resend_after_seconds[unanswered];
-    this.#update({ possible_repeat: 1, unanswered: unanswered + (this.repeatable ? 0 : 1) });
+    this.#update({ unanswered: this.repeatable ? Math.max(unanswered, 1) : unanswered + 1 });
     if (this.repeatable) this.#retry();
     else if (seconds === undefined) this.#giveUp("uncertain", detail);
     else this.#dueIn(seconds * SECOND);
+  }
+
+  /** The user may have written again since the message that this answers, which renewed the right to reply. */
+  #hold(detail: string): void {
+    const { store } = this.services;
+    const { conversation, in_reply_to } = this.delivery;
+    const newest = newestReplyTarget(store, conversation);
+    if (newest === undefined || newest === in_reply_to) holdQueued(store, conversation, detail);
+    else this.#update({ in_reply_to: newest, quote: 0 });
   }
 
   /** New content needs a new key, or the platform would take it for the attempt that it refused. */

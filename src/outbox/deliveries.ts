@@ -34,7 +34,9 @@ export interface Delivery {
   draft_mode: OpenDraft["mode"] | null;
   draft_handle: string | null;
   attempts: number;
+  /** Attempts whose outcome is unknown. Those that are safe to repeat count as one. */
   unanswered: number;
+  /** Whether its text is marked as a possible repeat. */
   possible_repeat: 0 | 1;
   platform_id: string | null;
   detail: string | null;
@@ -56,6 +58,7 @@ export type NewDelivery = Pick<
   | "quote"
   | "draft_mode"
   | "draft_handle"
+  | "unanswered"
   | "possible_repeat"
   | "markup"
   | "plain"
@@ -69,28 +72,22 @@ function expiryFromNow({ clock, config }: Services): number {
   return clock.now() + Math.round(config().delivery.expire_hours * HOUR);
 }
 
-export function nextPosition(store: Store, conversation: number): number {
+/** Behind all that is unsent, and behind the turn's earlier parts, so that those can be read back in order. */
+export function nextPosition(store: Store, conversation: number, turn: number | null): number {
   const sql = `SELECT coalesce(max(position), 0) + 1 AS position FROM deliveries
-    WHERE conversation = ? AND state IN ('queued', 'sending', 'held')`;
-  return store.get<{ position: number }>(sql, conversation)?.position ?? 1;
+    WHERE (conversation = ? AND state IN ('queued', 'sending', 'held')) OR turn = ?`;
+  return store.get<{ position: number }>(sql, conversation, turn)?.position ?? 1;
 }
 
 export function insertDelivery(services: Services, row: NewDelivery): void {
   const now = services.clock.now();
   services.store.run(
     `INSERT INTO deliveries (conversation, turn, position, state, key, in_reply_to, quote, draft_mode, draft_handle,
-       possible_repeat, created_at, due_at, expires_at, markup, plain) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
+       unanswered, possible_repeat, created_at, due_at, expires_at, markup, plain)
+     VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
     ...[row.conversation, row.turn, row.position, row.state, crypto.randomUUID(), row.in_reply_to, row.quote],
-    ...[
-      row.draft_mode,
-      row.draft_handle,
-      row.possible_repeat,
-      now,
-      now,
-      expiryFromNow(services),
-      row.markup,
-      row.plain,
-    ],
+    ...[row.draft_mode, row.draft_handle, row.unanswered, row.possible_repeat],
+    ...[now, now, expiryFromNow(services), row.markup, row.plain],
   );
 }
 
@@ -118,6 +115,24 @@ export function insertBehind(services: Services, delivery: Delivery, parts: stri
   }
 }
 
+/** Queues the first part of a turn's answer once more, to replace what its draft shows. */
+export function finishDraftAgain(services: Services, turn: number, draft: OpenDraft): void {
+  const { store } = services;
+  const sql = "SELECT * FROM deliveries WHERE turn = ? ORDER BY draft_handle IS NULL, id LIMIT 1";
+  const first = store.get<Delivery>(sql, turn);
+  if (!first) return;
+  insertDelivery(services, {
+    ...first,
+    position: nextPosition(store, first.conversation, turn),
+    state: "queued",
+    draft_mode: draft.mode,
+    draft_handle: draft.handle,
+    // If the draft cannot be changed and this becomes a message of its own, it must be marked.
+    unanswered: 1,
+    possible_repeat: 0,
+  });
+}
+
 export function nextQueued(store: Store, conversation: number): Delivery | undefined {
   const sql = "SELECT * FROM deliveries WHERE conversation = ? AND state = 'queued' ORDER BY position LIMIT 1";
   return store.get<Delivery>(sql, conversation);
@@ -140,6 +155,22 @@ export function countUnsent(store: Store): Partial<Record<DeliveryState, number>
 
 export function hasDeliveries(store: Store, turn: number): boolean {
   return store.get("SELECT 1 FROM deliveries WHERE turn = ? LIMIT 1", turn) !== undefined;
+}
+
+export function hasHeld(store: Store, turn: number): boolean {
+  return store.get("SELECT 1 FROM deliveries WHERE turn = ? AND state = 'held' LIMIT 1", turn) !== undefined;
+}
+
+export function isDelivering(store: Store, conversation: number): boolean {
+  const sql = "SELECT 1 FROM deliveries WHERE conversation = ? AND state IN ('queued', 'sending') LIMIT 1";
+  return store.get(sql, conversation) !== undefined;
+}
+
+/** The conversation's newest message, in the form of `in_reply_to`. */
+export function newestReplyTarget(store: Store, conversation: number): string | undefined {
+  const sql = "SELECT event FROM messages WHERE id = (SELECT max(id) FROM messages WHERE conversation = ?)";
+  const newest = store.get<{ event: string }>(sql, conversation);
+  return newest && replyTargetJson(JSON.parse(newest.event));
 }
 
 /** What follows a held delivery waits with it, so that the parts of an answer stay in order. */

@@ -1,13 +1,13 @@
 import type { Capabilities, Content, PlatformError } from "../contract/index.ts";
 import { SECOND } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { finishesWithin } from "../runtime/signals.ts";
 import type { Store } from "../store/store.ts";
-import type { OpenDraft } from "./deliveries.ts";
+import { finishDraftAgain, isDelivering, type OpenDraft } from "./deliveries.ts";
 import { lastBlockBreak } from "./markup/blocks.ts";
-import type { Address } from "./outbox.ts";
-import type { Pacer } from "./pacer.ts";
-import { renderReply } from "./replies.ts";
+import type { Address, Outbox } from "./outbox.ts";
+import { destinationOf, renderReply } from "./replies.ts";
 
 /** A draft as it is stored. Without a handle, the platform may or may not have shown it. */
 export interface DraftRecord {
@@ -23,8 +23,13 @@ export function forgetDraft(store: Store, turn: number): void {
   store.run("DELETE FROM drafts WHERE turn = ?", turn);
 }
 
-// The answer must follow an update that is under way, or that update would overwrite it.
-const LAST_UPDATE_MS = 2 * SECOND;
+// An answer lets an update that is under way land first, for this long from that update's start.
+// Overtaking a later update costs one more edit; overtaking the opening one costs a marked repeat.
+const UPDATE_GRACE_MS = SECOND / 2;
+const OPENING_GRACE_MS = 2 * SECOND;
+
+// An edited draft is an ordinary message, and must never pass for a whole answer.
+const MORE_TO_COME = "…";
 
 /** One message that shows an answer as it grows, by the platform's own means or by edits. */
 export class Draft {
@@ -34,12 +39,12 @@ export class Draft {
   /** Where the text in view starts, once the answer has outgrown one message. */
   #from = 0;
   #shown: { text: string; at: number } | undefined;
-  #update: { done: Promise<void>; call: AbortController } | undefined;
+  #update: { done: Promise<void>; call: AbortController; at: number } | undefined;
   #closed = false;
 
   constructor(
     private readonly services: Services,
-    private readonly pacer: Pacer,
+    private readonly outbox: Outbox,
     private readonly address: Address,
     private readonly capabilities: Capabilities,
     private readonly turn: number,
@@ -54,25 +59,51 @@ export class Draft {
     return this.#shown !== undefined;
   }
 
+  get mayBeVisible(): boolean {
+    return this.visible || this.#record !== undefined;
+  }
+
   /** Brings the draft up to date, if it has changed and the platform's rates leave room. */
   async show(answer: string): Promise<void> {
-    const content = this.#mode === "off" ? undefined : this.#view(answer);
+    const { services, outbox, address } = this;
+    if (this.#mode === "off" || outbox.usableChannel(address) !== address.channel) return;
+    // A new draft would overtake the replies that are still on their way.
+    if (!this.mayBeVisible && isDelivering(services.store, address.conversation.id)) return;
+    const content = this.#view(answer);
     if (!content || !this.#needsShowing(content)) return;
-    if (!this.pacer.takeSpare(this.address.conversation, this.capabilities.pacing)) return;
+    if (!outbox.pacer.takeSpare(address.conversation, this.capabilities.pacing)) return;
     const call = new AbortController();
-    this.#update = { call, done: this.#push(content, call) };
+    this.#update = { call, at: services.clock.now(), done: this.#push(content, call) };
     await this.#update.done;
     this.#update = undefined;
   }
 
-  /** Resolves once the stored record is final. */
+  /** Resolves once the answer may go. */
   async close(): Promise<void> {
+    const { clock } = this.services;
     this.#closed = true;
     const update = this.#update;
-    if (!update || !this.#stays) return;
-    if (await finishesWithin(this.services.clock, LAST_UPDATE_MS, update.done)) return;
-    update.call.abort();
-    await update.done;
+    if (!update) return;
+    if (!this.#stays) return update.call.abort();
+    const graceMs = update.at + (this.#record?.handle ? UPDATE_GRACE_MS : OPENING_GRACE_MS) - clock.now();
+    if (graceMs > 0 && (await finishesWithin(clock, graceMs, update.done))) return;
+    update.done
+      .then(() => this.#undoLateUpdate())
+      .catch((error) => this.address.channel.log.debug(`a draft was not finished again: ${messageOf(error)}`));
+  }
+
+  /** An update that the answer has overtaken may have landed on top of it. */
+  async #undoLateUpdate(): Promise<void> {
+    const { services, turn } = this;
+    const { store } = services;
+    const { mode, handle } = this.#record ?? {};
+    if (!mode || !handle) return;
+    await store.note(() => {
+      if (!store.get("SELECT 1 FROM turns WHERE id = ?", turn)) return;
+      forgetDraft(store, turn);
+      finishDraftAgain(services, turn, { mode, handle });
+    });
+    this.outbox.wake(this.address.conversation.id);
   }
 
   get #stays(): boolean {
@@ -85,8 +116,10 @@ export class Draft {
     if (parts.length > 1) this.#from = lastBlockBreak(answer, this.#from);
     const part = parts.at(-1);
     if (!part) return undefined;
-    if (this.#plainOnly || part.markup === null) return { text: part.plain, format: "plain" };
-    return { text: part.markup, format: "markup" };
+    const markup = this.#plainOnly ? null : part.markup;
+    const mark = markup === null ? MORE_TO_COME : this.capabilities.dialect.text(MORE_TO_COME);
+    const text = markup ?? part.plain;
+    return { text: this.#mode === "edit" ? `${text}\n\n${mark}` : text, format: markup === null ? "plain" : "markup" };
   }
 
   #needsShowing({ text }: Content): boolean {
@@ -111,23 +144,23 @@ export class Draft {
   }
 
   async #call(content: Content, signal: AbortSignal): Promise<string | undefined> {
-    const { address } = this;
-    const { adapter } = address.channel;
+    const to = destinationOf(this.address);
+    const { adapter } = this.address.channel;
     const handle = this.#record?.handle ?? undefined;
     if (this.#mode === "native") {
-      return adapter.draft?.update(address, { ...content, id: (this.turn % 2 ** 30) + 1, handle }, signal);
+      return adapter.draft?.update(to, { ...content, id: (this.turn % 2 ** 30) + 1, handle }, signal);
     }
-    const quote = address.conversation.kind === "group";
+    const quote = to.conversation.kind === "group";
     const message = { ...content, key: crypto.randomUUID(), quote, possibleRepeat: false };
-    if (handle === undefined) return (await adapter.send(address, message, signal)).id;
-    await adapter.edit?.(address, handle, message, signal);
+    if (handle === undefined) return (await adapter.send(to, message, signal)).id;
+    await adapter.edit?.(to, handle, message, signal);
     return handle;
   }
 
   async #recover(error: PlatformError, opening: boolean): Promise<void> {
     const { channel, conversation } = this.address;
     channel.log.debug(`a draft update failed: ${error.message}`, { next: error.next });
-    this.pacer.heed(conversation, error);
+    this.outbox.pacer.heed(conversation, error);
     if (error.next === "unknown") {
       if (opening) this.#mode = "off";
       return;

@@ -9,6 +9,7 @@ import {
   conversationsWithQueued,
   type Delivery,
   deliveriesIn,
+  hasHeld,
   insertDelivery,
   nextPosition,
   nextQueued,
@@ -59,23 +60,33 @@ export class Outbox {
   post({ channel, conversation, inReplyTo }: Address, replies: Reply[], posting: Posting = {}): void {
     const capabilities = channel.adapter.capabilities(conversation);
     const parts = replies.flatMap((reply) => renderReply(reply, capabilities));
-    const position = nextPosition(this.services.store, conversation.id);
+    const { store } = this.services;
+    const turn = posting.turn ?? null;
+    const position = nextPosition(store, conversation.id, turn);
+    const state = turn !== null && posting.continued && hasHeld(store, turn) ? "held" : "queued";
     for (const [index, part] of parts.entries()) {
       const draft = index === 0 ? posting.draft : undefined;
       const opens = index === 0 && !posting.continued;
       insertDelivery(this.services, {
         ...part,
         conversation: conversation.id,
-        turn: posting.turn ?? null,
+        turn,
         position: position + index,
-        state: posting.forCaller ? "sending" : "queued",
+        state: posting.forCaller ? "sending" : state,
         in_reply_to: inReplyTo ? replyTargetJson(inReplyTo) : null,
         quote: opens && inReplyTo && conversation.kind === "group" ? 1 : 0,
         draft_mode: draft?.mode ?? null,
         draft_handle: draft?.handle ?? null,
+        unanswered: 0,
         possible_repeat: posting.possibleRepeat ? 1 : 0,
       });
     }
+  }
+
+  /** A turn outlives a reload, but must not go on calling a channel that has been replaced, removed or parked. */
+  usableChannel({ conversation }: Address): LiveChannel | undefined {
+    const channel = this.channels.live(conversation.channel);
+    return channel?.health.state === "parked" ? undefined : channel;
   }
 
   wake(conversation: number): void {
@@ -98,7 +109,7 @@ export class Outbox {
       for (const { id, unanswered } of interrupted) {
         const spent = unanswered >= config().delivery.resend_after_seconds.length;
         const next = spent ? ({ state: "uncertain", ended_at: clock.now() } as const) : ({ state: "queued" } as const);
-        updateDelivery(store, id, { ...next, unanswered: unanswered + 1, possible_repeat: 1, detail });
+        updateDelivery(store, id, { ...next, unanswered: unanswered + 1, detail });
       }
     });
   }
@@ -171,5 +182,6 @@ export class Outbox {
 
 /** A network that swallows every request would use up the few resends, so those wait until the channel receives. */
 function isWorthTrying({ health }: LiveChannel, delivery: Delivery): boolean {
-  return health.state !== "parked" && (health.state !== "retrying" || delivery.unanswered === 0);
+  if (health.state === "starting" || health.state === "retrying") return delivery.unanswered === 0;
+  return health.state !== "parked";
 }

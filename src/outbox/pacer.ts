@@ -47,24 +47,29 @@ export class Pacer {
 
   /** Books a send, and resolves when it may go. */
   async take(chat: Chat, pacing: Pacing, signal: AbortSignal): Promise<void> {
-    for (const [key, rate] of rates(chat, pacing)) {
-      const waitMs = this.#waitMs(key, rate, 1);
-      this.#book(key, rate);
+    const chatWaitMs = (): number => (pacing?.chat ? this.#waitMs(chatKey(chat), pacing.chat, 1) : 0);
+    // The chat is booked last, or sends that had queued for the channel would reach it all at once.
+    do {
+      while (chatWaitMs() > 0 && !signal.aborted) await this.clock.sleep(chatWaitMs(), signal);
+      if (!pacing?.channel) continue;
+      const waitMs = this.#waitMs(chat.channel, pacing.channel, 1);
+      this.#book(chat.channel, pacing.channel);
       if (waitMs > 0) await this.clock.sleep(waitMs, signal);
-    }
+    } while (chatWaitMs() > 0 && !signal.aborted);
+    if (pacing?.chat) this.#book(chatKey(chat), pacing.chat);
   }
 
-  /** Books a call that can be done without, but only if an answer could still follow it at once. */
+  /** Books a call that can be done without, but only if that leaves half of each burst for answers. */
   takeSpare(chat: Chat, pacing: Pacing): boolean {
     const all = rates(chat, pacing);
     if (this.pausedMs(chat) > 0) return false;
-    if (all.some(([key, rate]) => this.#waitMs(key, rate, Math.min(2, rate.burst)) > 0)) return false;
+    if (all.some(([key, rate]) => this.#waitMs(key, rate, 1 + Math.floor(rate.burst / 2)) > 0)) return false;
     for (const [key, rate] of all) this.#book(key, rate);
     return true;
   }
 
   #waitMs(key: string, { intervalMs, burst }: Rate, calls: number): number {
-    return this.#rested.msUntil(key) - (burst - calls) * intervalMs;
+    return Math.round(this.#rested.msUntil(key) - (burst - calls) * intervalMs);
   }
 
   #book(key: string, rate: Rate): void {

@@ -1,4 +1,4 @@
-import type { Capabilities, TextLimit } from "../contract/index.ts";
+import type { Capabilities, Destination, TextLimit } from "../contract/index.ts";
 import { renderMarkdown, splitPlain } from "./markup/render.ts";
 
 /** A model's Markdown, or words of our own, which may hold names and are never parsed. */
@@ -9,7 +9,12 @@ export interface ReplyPart {
   plain: string;
 }
 
-// Any part may have to be sent again, with the mark of a possible repeat before it.
+/** An address as an adapter sees it, without the channel or the store's own ids. */
+export function destinationOf({ conversation: { chat, thread, kind, title }, inReplyTo }: Destination): Destination {
+  return { conversation: { chat, thread, kind, title }, inReplyTo };
+}
+
+// Any part may have to carry a mark: that of a possible repeat, or of an unfinished draft.
 const ROOM_FOR_MARK = 32;
 
 export function partLimit({ textLimit }: Capabilities): TextLimit {

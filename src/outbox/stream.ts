@@ -3,15 +3,15 @@ import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { hasDeliveries } from "./deliveries.ts";
-import { Draft } from "./draft.ts";
+import { Draft, storedDraft } from "./draft.ts";
 import { lastBlockBreak } from "./markup/blocks.ts";
 import type { Address, Outbox } from "./outbox.ts";
 import { showTyping } from "./typing.ts";
 
 /** What the chat has seen of an answer by the time that it ends. */
 export interface Seen {
-  /** The start of the answer that has already left as messages of its own. */
-  posted: string;
+  /** What is left of the answer, if its start has already gone as messages of its own. */
+  rest?: string;
   /** Whether any of the answer was shown. */
   any: boolean;
 }
@@ -43,8 +43,10 @@ export class AnswerStream {
     private readonly turn: number,
   ) {
     this.#capabilities = address.channel.adapter.capabilities(address.conversation);
-    this.#mode = streamingMode(address, this.#capabilities);
-    this.#stopTyping = showTyping(services, outbox.pacer, address);
+    const mode = streamingMode(address, this.#capabilities);
+    // The answer's start belongs in the draft that an earlier run left.
+    this.#mode = mode === "multi" && storedDraft(services.store, turn) ? "buffered" : mode;
+    this.#stopTyping = showTyping(services, outbox, address);
   }
 
   append(delta: string): void {
@@ -59,7 +61,8 @@ export class AnswerStream {
     this.#cancelTimer?.();
     this.#stopTyping();
     await (this.#draft?.close() ?? this.#posting);
-    return { posted: this.#text.slice(0, this.#postedLength), any: this.#postedLength > 0 || !!this.#draft?.visible };
+    if (this.#postedLength > 0) return { rest: this.#text.slice(this.#postedLength), any: true };
+    return { any: this.#draft?.mayBeVisible ?? false };
   }
 
   #tickIn(ms: number): () => void {
@@ -77,7 +80,7 @@ export class AnswerStream {
   async #tick(): Promise<void> {
     if (this.#mode === "native" || this.#mode === "edit") {
       const { services, outbox, address, turn } = this;
-      this.#draft ??= new Draft(services, outbox.pacer, address, this.#capabilities, turn, this.#mode);
+      this.#draft ??= new Draft(services, outbox, address, this.#capabilities, turn, this.#mode);
       await this.#draft.show(this.#text);
       if (this.#draft.visible) this.#stopTyping();
     } else {

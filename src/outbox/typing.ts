@@ -2,21 +2,23 @@ import type { PlatformError } from "../contract/index.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
-import type { Address } from "./outbox.ts";
-import type { Pacer } from "./pacer.ts";
+import type { Address, Outbox } from "./outbox.ts";
+import { destinationOf } from "./replies.ts";
 
 /** Shows that an answer is coming, until the returned function is called. It never delays or costs that answer. */
-export function showTyping({ clock, config }: Services, pacer: Pacer, address: Address): () => void {
-  const { channel, conversation } = address;
-  const { typing } = channel.adapter;
+export function showTyping({ clock, config }: Services, outbox: Outbox, address: Address): () => void {
+  const { pacer } = outbox;
+  const { conversation } = address;
+  const { typing } = address.channel.adapter;
   if (!typing) return () => {};
   let lastCall: Promise<void> | undefined;
   let stopped = false;
 
   const set = async (on: boolean): Promise<void> => {
-    if (pacer.pausedMs(conversation) > 0) return;
+    const channel = outbox.usableChannel(address);
+    if (!channel || pacer.pausedMs(conversation) > 0) return;
     try {
-      await channel.call((signal) => typing.set(address, on, signal));
+      await channel.call(async (signal) => channel.adapter.typing?.set(destinationOf(address), on, signal));
     } catch (error) {
       pacer.heed(conversation, error as PlatformError);
       channel.log.debug(`typing failed: ${messageOf(error)}`);
@@ -27,6 +29,11 @@ export function showTyping({ clock, config }: Services, pacer: Pacer, address: A
       if (!stopped && typing.refreshMs) cancel = clock.after(typing.refreshMs, refresh);
     });
   };
+  const switchOff = (): void => {
+    const pausedMs = pacer.pausedMs(conversation);
+    if (pausedMs > 0) clock.after(pausedMs, switchOff);
+    else set(false);
+  };
   let cancel = clock.after(config().turns.typing_delay_seconds * SECOND, refresh);
 
   return () => {
@@ -34,6 +41,6 @@ export function showTyping({ clock, config }: Services, pacer: Pacer, address: A
     stopped = true;
     cancel();
     // Waits for the last call, or a slow one would switch the indicator back on.
-    lastCall?.then(() => set(false));
+    lastCall?.then(switchOff);
   };
 }

@@ -49,13 +49,14 @@ export async function answer(services: AnswerServices, turn: LinkedTurn): Promis
     seen = await stream?.close();
   }
   const write = (): void => extendSession(services, binding, window, result);
-  return { ...conclude(turn, result, seen ?? { posted: "", any: false }), firstTextAt, write };
+  return { ...conclude(turn, result, seen ?? { any: false }), firstTextAt, write };
 }
 
 /** What the chat is still to be told. An answer that is not whole always says so. */
 function conclude({ notices }: LinkedTurn, { ending, text }: AgentResult, seen: Seen): TurnResult {
-  const continued = seen.posted !== "" && text.startsWith(seen.posted);
-  const markdown = continued ? text.slice(seen.posted.length) : text;
+  // The stream may have begun with reasoning that was recognised only later, so it is matched from the end.
+  const markdown = seen.rest !== undefined && text.endsWith(seen.rest) ? seen.rest : text;
+  const continued = seen.rest !== undefined;
   const withNotice = (plain: string): Reply[] => [{ markdown }, { plain }];
   switch (ending.kind) {
     case "interrupted": {
