@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ChannelConfig, Config } from "../config/config.ts";
+import { schemas } from "../config/schema.ts";
 import { type Adapter, type Definition, type MessageEvent, markdownDialect, PlatformError } from "../contract/index.ts";
 
 /** The built-in channel of `turnpike chat`. No config can use this name, so no outside secret can speak for it. */
@@ -30,18 +31,13 @@ const channel: ChannelConfig = {
   definition,
   settings: {},
   secrets: {},
-  enabled: true,
+  ...schemas.channel.parse({}),
   admins: [OPERATOR],
-  allow_users: [],
-  allow_groups: [],
-  streaming: "auto",
-  proxy: "",
-  debug: false,
 };
 
 /** Adds the terminal's channel, with one chat for each agent. */
 export function withTerminal(config: Config): Config {
-  const links = [...config.agents.keys()].map((agent) => ({ channel: TERMINAL, chat: agent, agent }));
+  const links = [...config.agents.keys()].map((agent) => schemas.link.parse({ channel: TERMINAL, chat: agent, agent }));
   return {
     ...config,
     channels: new Map([...config.channels, [TERMINAL, channel]]),

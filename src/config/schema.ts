@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { baseUrl, type Definition, secret } from "../contract/index.ts";
+import { baseUrl, type Definition, httpUrl, secret } from "../contract/index.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";
 
 /** What may name a model, an agent, a channel or a stored secret. */
@@ -10,6 +10,12 @@ const count = (fallback: number, description: string): z.ZodDefault<z.ZodInt> =>
   z.int().min(1).default(fallback).describe(description);
 const amount = (fallback: number, description: string): z.ZodDefault<z.ZodNumber> =>
   z.number().positive().default(fallback).describe(description);
+
+const names = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
+  z.array(z.string()).default([]).describe(description);
+const price = (description: string): z.ZodDefault<z.ZodNumber> => z.number().min(0).default(0).describe(description);
+const limit = (description: string): z.ZodOptional<z.ZodNumber> =>
+  z.number().positive().optional().describe(description);
 
 const refusal = (error: string, cure: string): z.core.$ZodCustomParams => ({ error, params: { cure }, abort: true });
 
@@ -82,6 +88,10 @@ const turns = z.strictObject({
   max_crashes: count(4, "How often the process may die during a message before that message is set aside."),
   typing_delay_seconds: amount(0.2, "An answer that comes sooner shows no typing."),
   draft_delay_seconds: amount(0.4, "An answer that is whole this soon after its first word shows no draft."),
+  queue_notice_seconds: amount(30, "Someone who has waited this long for a busy model is told so."),
+  heard_messages: count(20, "How many of a group's other messages are kept as context."),
+  heard_characters: count(500, "How much of each of them is kept."),
+  heard_hours: amount(12, "How long they stay of interest."),
 });
 
 const delivery = z.strictObject({
@@ -95,12 +105,56 @@ const delivery = z.strictObject({
   expire_hours: amount(24, "How long a reply is tried before it expires."),
 });
 
+const MIB = 1024 * 1024;
+
+const media = z.strictObject({
+  max_bytes: count(100 * MIB, "The largest attachment."),
+  download_seconds: amount(300, "How long one download may take."),
+  gather_seconds: amount(1.5, "How long media without words waits for its caption."),
+  longest_gather_seconds: amount(8, "The longest such wait, however many follow."),
+  image_pixels: count(1024, "Images are scaled so that their longer side is at most this."),
+  documents: z.boolean().default(true).describe("Whether PDF, DOCX, XLSX, CSV and text files are read."),
+  extract_seconds: amount(30, "How long reading one document or image may take."),
+  extract_memory_bytes: count(256 * MIB, "How much memory that may take."),
+  max_text_bytes: count(20 * MIB, "The most text that is taken from one document."),
+});
+
+const transcription = z.strictObject({
+  base_url: baseUrl().optional().describe("A server with /audio/transcriptions, for voice messages."),
+  model: z.string().trim().min(1).default("whisper-1").describe("The model's name."),
+  api_key: secret("The key, if the server wants one."),
+  language: z.string().optional().describe("The spoken language, such as zh. The server guesses by default."),
+  timeout_seconds: amount(300, "How long one recording may take."),
+});
+
+const fetching = z.strictObject({
+  link_previews: z.boolean().default(false).describe("Whether the agent is told what a link in a message leads to."),
+  max_bytes: count(2 * MIB, "The most that is read of a page."),
+  timeout_seconds: amount(15, "How long a page may take, redirects included."),
+  max_redirects: z.int().min(0).default(5).describe("How many redirects are followed."),
+});
+
+const tools = z.strictObject({
+  max_rounds: count(12, "How often a model may call tools in one turn."),
+  max_repeats: count(3, "How often it may repeat one call with the same result."),
+  max_result_bytes: count(24_000, "A longer result is cut. A small context lowers this."),
+  approval_minutes: amount(30, "A request that no admin has decided by then counts as denied."),
+});
+
+const hooks = z.strictObject({
+  files: z.array(z.string().min(1)).default([]).describe("TypeScript files, relative to this file, run in this order."),
+  timeout_seconds: amount(5, "How long one hook may take."),
+});
+
 const retention = z.strictObject({
   message_days: amount(30, "How long messages, their trace and their deliveries are kept."),
   max_messages: count(1_000_000, "The most messages to keep."),
   history_days: amount(90, "How long history is kept once it is no longer in use."),
   idle_conversation_days: amount(365, "A conversation that is silent for this long is forgotten."),
   max_refusals: count(1000, "The most refused messages to list."),
+  attachment_days: amount(30, "How long attachments are kept."),
+  max_attachment_bytes: count(1024 * MIB, "The most that attachments may take. The oldest go first."),
+  usage_days: amount(400, "How long daily totals of tokens and cost are kept."),
 });
 
 const model = z.strictObject({
@@ -111,6 +165,12 @@ const model = z.strictObject({
   concurrency: z.int().min(1).optional().describe("Requests at once: 1 for a local address, else 8."),
   context_tokens: z.int().min(256).optional().describe("The context size, if the server does not tell it."),
   thinking: z.boolean().optional().describe("Whether the model reasons first. Off by default on a local server."),
+  vision: z.boolean().optional().describe("Whether the model takes images, if the server does not tell."),
+  tools: z.boolean().optional().describe("Whether the model can call tools, if the server does not tell."),
+  fallback: names("Names under [models] to try, in order, when this one is down."),
+  input_price: price("The price of a million prompt tokens."),
+  cached_price: z.number().min(0).optional().describe("The price of a million cached ones, if it is lower."),
+  output_price: price("The price of a million tokens of answer."),
   extra_body: z.record(z.string(), z.json()).default({}).describe("Added to every request."),
   first_token_seconds: amount(1200, "How long the model may take to start."),
   between_tokens_seconds: amount(180, "How long the model may pause once it has started."),
@@ -121,6 +181,37 @@ const model = z.strictObject({
 const agent = z.strictObject({
   model: z.string().optional().describe("A name under [models]. Optional if there is only one."),
   prompt: z.string().default("You are a helpful assistant in a chat app. Be concise.").describe("The system prompt."),
+  vision_model: z.string().optional().describe("A name under [models], for turns that bring an image."),
+  tools: z
+    .array(z.string())
+    .default(["read_attachment", "send_message"])
+    .describe('Built-in tools, whole MCP servers ("files") and single tools of one ("files/read").'),
+  auto_approve: names("MCP servers and tools, named in the same way, that run without asking an admin."),
+  show_receipts: z.boolean().default(false).describe("Whether each reply lists the tools that ran for it."),
+  workspace: z
+    .string()
+    .min(1)
+    .default("channel")
+    .describe('"channel" gives each conversation a folder under its channel\'s. Else a fixed folder, or "none".'),
+  daily_tokens: limit("The most tokens that this agent may use in a day."),
+  monthly_tokens: limit("The same for a calendar month."),
+  daily_cost: limit("The most that it may cost in a day, by the models' prices."),
+  monthly_cost: limit("The same for a calendar month."),
+  sender_daily_tokens: limit("The most tokens that one sender, unless an admin, may use in a day."),
+  sender_monthly_tokens: limit("The same for a calendar month."),
+  sender_daily_cost: limit("The most that such a sender may cost in a day."),
+  sender_monthly_cost: limit("The same for a calendar month."),
+});
+
+const mcp = z.strictObject({
+  command: z.array(z.string()).min(1).optional().describe("The program and its arguments, for a server on stdio."),
+  cwd: z.string().min(1).optional().describe("Its working folder. The config's by default."),
+  env: z.record(z.string(), z.string()).default({}).describe("Its variables. Each value may be a secret reference."),
+  url: httpUrl().optional().describe("The address of a server on HTTP."),
+  headers: z.record(z.string(), z.string()).default({}).describe("Sent to it. Each value may be a secret reference."),
+  start_seconds: amount(30, "How long the server may take to start."),
+  call_seconds: amount(60, "How long one call may take."),
+  idle_minutes: amount(15, "A server that is unused for this long is stopped until it is needed."),
 });
 
 const channel = z.strictObject({
@@ -138,6 +229,9 @@ const channel = z.strictObject({
     format: { pattern: /^https?:\/\/\S+$/i, expected: "an http:// or https:// proxy address (SOCKS is not supported)" },
   }),
   public_url: baseUrl().optional().describe("Overrides server.public_url for this channel."),
+  vision_model: z.string().optional().describe("A name under [models], for images, if the agent names none."),
+  acknowledge: z.boolean().default(true).describe("Whether a message gets a reaction while it is being answered."),
+  messages_per_minute: z.int().min(1).optional().describe("How many messages one sender, unless an admin, may send."),
   debug: z.boolean().default(false).describe("Logs this channel at debug level, and changes nothing else."),
 });
 
@@ -145,6 +239,14 @@ const link = z.strictObject({
   channel: z.string().describe("A name under [channels]."),
   chat: oneId("For every chat, set `agent` on the channel instead.").describe("The chat's id."),
   agent: z.string().describe("A name under [agents]."),
+  respond: z
+    .enum(["mentions", "always", "auto"])
+    .default("mentions")
+    .describe("What starts a turn in a group. With auto, the model is asked whether to answer."),
+  history: z.enum(["shared", "per-sender"]).default("shared").describe("Whether a group's members share one history."),
+  allow_users: z.array(id).optional().describe("Narrows who may speak to the bot here, besides admins."),
+  prompt: z.string().optional().describe("Added to the agent's prompt."),
+  allow_model_change: z.boolean().default(false).describe("Whether people other than admins may use /model here."),
 });
 
 const sections = z.strictObject({
@@ -153,14 +255,20 @@ const sections = z.strictObject({
   connections: connections.prefault({}),
   turns: turns.prefault({}),
   delivery: delivery.prefault({}),
+  media: media.prefault({}),
+  transcription: transcription.prefault({}),
+  fetch: fetching.prefault({}),
+  tools: tools.prefault({}),
+  hooks: hooks.prefault({}),
   retention: retention.prefault({}),
 });
 
-export const schemas = { sections, model, agent, channel, link };
+export const schemas = { sections, model, agent, mcp, channel, link };
 
 export type Sections = z.output<typeof sections>;
 export type ModelSettings = z.output<typeof model>;
 export type AgentSettings = z.output<typeof agent>;
+export type McpSettings = z.output<typeof mcp>;
 export type ChannelSettings = z.output<typeof channel>;
 export type LinkSettings = z.output<typeof link>;
 

@@ -51,6 +51,8 @@ export const en = {
     balance: "The model's account is out of credit. The operator needs to top it up.",
     "not-found": "The model was not found. The operator needs to check its address and name.",
     overflow: "That message is too long for this model. Please send a shorter one.",
+    "no-tools": "The model refused the tools it was offered. Please try again.",
+    image: "The model refused an image.",
     rejected: "The model refused this request. The operator can see why with `turnpike trace`.",
     timeout: "The model took too long, so I stopped waiting. Please try again.",
     cut: "The connection to the model broke. Please try again.",

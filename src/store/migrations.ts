@@ -99,6 +99,20 @@ export const migrations: readonly string[] = [
   CREATE INDEX deliveries_by_turn ON deliveries (turn);
   CREATE INDEX deliveries_unsent ON deliveries (state) WHERE state != 'sent';
 
+  CREATE TABLE attachments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation INTEGER REFERENCES conversations ON DELETE SET NULL, -- the sweep then removes its files
+    message INTEGER, part INTEGER, -- NULL for one that a tool made
+    kind TEXT NOT NULL, name TEXT NOT NULL, mime_type TEXT NOT NULL,
+    file TEXT, -- a generated name; NULL if the download failed
+    bytes INTEGER NOT NULL,
+    disk_bytes INTEGER NOT NULL, -- with what was made from it
+    reading TEXT, -- JSON: what came of downloading and reading it
+    created_at INTEGER NOT NULL,
+    UNIQUE (message, part)
+  ) STRICT;
+  CREATE INDEX attachments_by_conversation ON attachments (conversation);
+
   CREATE TABLE refusals (
     id INTEGER PRIMARY KEY,
     channel TEXT NOT NULL, chat TEXT NOT NULL, kind TEXT NOT NULL, sender TEXT NOT NULL, sender_name TEXT,

@@ -1,7 +1,18 @@
-export interface ChatMessage {
-  role: "system" | "user" | "assistant";
-  content: string;
+import type { Arguments, ToolSpec } from "../../tools/tool.ts";
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: Arguments;
 }
+
+export type ChatMessage =
+  | { role: "system"; content: string }
+  /** `images` are data URLs. */
+  | { role: "user"; content: string; images?: string[] }
+  /** `reasoning` is sent only to a provider that needs it back. */
+  | { role: "assistant"; content: string; calls?: ToolCall[]; reasoning?: string }
+  | { role: "tool"; content: string; callId: string; name: string };
 
 export interface Usage {
   promptTokens: number;
@@ -11,6 +22,14 @@ export interface Usage {
 
 export interface ModelRequest {
   messages: ChatMessage[];
+  tools?: ToolSpec[];
+  maxTokens?: number;
+  /** Switches reasoning off for this request, where the server has a switch. */
+  noThinking?: boolean;
+  /** Fails at once when the server is down, since there is another model to try. */
+  impatient?: boolean;
+  /** Called when the request has its slot. */
+  onStart?(): void;
   /** Who is waiting. The server's slots go round the waiting actors in turn. */
   actor: string;
   /** Background work runs only while no person is waiting. */
@@ -25,6 +44,14 @@ export interface Completion {
   /** `length` when the answer ran into the context, a token limit or `max_answer_characters`. */
   finish: "stop" | "length";
   usage?: Usage;
+  /** Only whole calls, whose arguments are a JSON object. */
+  calls?: ToolCall[];
+  /** The names of calls whose arguments were cut off or are no JSON object. */
+  brokenCalls?: string[];
+  /** The thoughts behind a reply that has calls. */
+  reasoning?: string;
+  /** Whether it reasoned at all. */
+  reasoned?: boolean;
 }
 
 export type ModelFailure =
@@ -37,6 +64,10 @@ export type ModelFailure =
   | "not-found"
   /** The prompt does not fit the context. */
   | "overflow"
+  /** The model takes no tools. `facts` says so from now on. */
+  | "no-tools"
+  /** The model takes no images, which `facts` says from now on, or it refused one of these. */
+  | "image"
   /** The server refuses this request for another reason. */
   | "rejected"
   | "timeout"
@@ -58,11 +89,14 @@ export class ModelError extends Error {
 export interface ModelFacts {
   /** The setting, else what the server tells, else a cautious guess. */
   contextTokens: number;
+  /** Undefined while nothing has told either way, and then worth trying. */
+  vision?: boolean;
+  tools?: boolean;
 }
 
 export interface Model {
   /** Asks the server once, and remembers. Throws a `ModelError`. */
-  facts(signal: AbortSignal): Promise<ModelFacts>;
+  facts(signal: AbortSignal, impatient?: boolean): Promise<ModelFacts>;
   /** Waits for a slot, then streams one answer. Throws a `ModelError`, or `signal.reason` once that has ended. */
   complete(request: ModelRequest): Promise<Completion>;
 }

@@ -1,0 +1,30 @@
+import type { Json } from "../contract/index.ts";
+
+export type Arguments = { [name: string]: Json };
+
+/** What the model is told of a tool. It must not change between turns. */
+export interface ToolSpec {
+  /** Letters, digits, `_` and `-`, at most 64. */
+  name: string;
+  description: string;
+  /** A JSON Schema of type object. */
+  parameters: Arguments;
+}
+
+export interface ToolResult {
+  text: string;
+  failed?: boolean;
+  /** The call left and no answer came, so it may have had its effect. */
+  uncertain?: boolean;
+  /** Become attachments of the conversation. */
+  files?: { name: string; content: Blob }[];
+}
+
+export interface Tool<Context = { signal: AbortSignal }> extends ToolSpec {
+  /** As the config names it: `read_attachment`, or `server/tool`. */
+  source: string;
+  /** Running it twice does no harm. Only Turnpike's own tools are trusted to say so. */
+  readOnly?: boolean;
+  /** Expected faults are results, in words that the model can act on. It throws only the signal's reason. */
+  run(input: Arguments, context: Context): Promise<ToolResult>;
+}
