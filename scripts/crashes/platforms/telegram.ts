@@ -52,12 +52,17 @@ export function telegramPoll(run) {
   const acknowledges = ({ offset }) => offset !== undefined;
   const lost = (params) => acknowledges(params) && run.reach("acknowledgement lost");
   tg.fail("getUpdates", "reset", { times: Number.POSITIVE_INFINITY, when: lost });
-  tg.onCall(({ method, params }) => method === "getUpdates" && acknowledges(params) && run.reach("acknowledged"));
+  const answered = () => setImmediate(() => run.reach("poll answered"));
+  tg.onCall(({ method, params }) => {
+    if (method !== "getUpdates") return;
+    if (acknowledges(params)) run.reach("acknowledged");
+    if (tg.pending() > 0) answered();
+  });
   return {
     ...harness,
     moments: ["poll answered", "acknowledged", "acknowledgement lost", ...harness.moments],
     say(message) {
-      if (tg.polling()) setImmediate(() => run.reach("poll answered"));
+      if (tg.polling()) answered();
       harness.say(message);
     },
   };
