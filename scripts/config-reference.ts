@@ -1,7 +1,8 @@
 // Rewrites the reference at the end of docs/configuration.md from the schema.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { schemas } from "../src/config/schema.ts";
+import { groups } from "../src/config/schema.ts";
+import { header } from "../src/config/suggest.ts";
 import { bare, OTHER_NAMES, sectionShapes } from "../src/config/tables.ts";
 import { secretRule } from "../src/contract/index.ts";
 
@@ -24,13 +25,10 @@ function row([key, setting]) {
 
 export function withReference(page) {
   const tables = [
-    ["[models.NAME]", schemas.model.shape],
-    ["[agents.NAME]", schemas.agent.shape],
-    ["[channels.NAME]", schemas.channel.shape],
-    ["[[links]]", schemas.link.shape],
+    ...Object.entries(groups).map(([group, { shape }]) => [header(group, "NAME"), shape]),
     ...sectionShapes().map(([name, shape]) => [`[${name}]`, shape]),
-  ].map(([header, shape]) =>
-    [`### \`${header}\`\n`, "| Key | Default | Meaning |", "|---|---|---|", ...Object.entries(shape).map(row)].join(
+  ].map(([title, shape]) =>
+    [`### \`${title}\`\n`, "| Key | Default | Meaning |", "|---|---|---|", ...Object.entries(shape).map(row)].join(
       "\n",
     ),
   );

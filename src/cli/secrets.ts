@@ -86,12 +86,12 @@ export async function migrateSecrets(options: SecretsOptions, definitions: Defin
     }
   });
   await editConfig(file.file, definitions, (document) => {
-    for (const [{ table: path, key, written }, name] of moves) {
+    for (const [{ table: path, key, scheme, written }, name] of moves) {
       const table = valueAt(document, path);
-      if (!isTable(table) || trimPasted(String(table[writtenKey(table, key)])) !== written) {
+      if (!isTable(table) || trimPasted(String(table[writtenKey(table, key)])) !== trimPasted(scheme + written)) {
         throw new OperatorError(`${file.file} changed meanwhile, so it was not edited. Run the command again.`);
       }
-      table[writtenKey(table, key)] = `secret:${name}`;
+      table[writtenKey(table, key)] = `${scheme}secret:${name}`;
     }
   });
 
@@ -112,7 +112,7 @@ async function freeName(
 ): Promise<string> {
   const taken = new Set([...secrets.names(), ...usesOf(file).keys()]);
   for (let count = 1; ; count++) {
-    const name = `${table[1]}.${key}${count > 1 ? `-${count}` : ""}`;
+    const name = `${table[1] ?? table[0]}.${key}${count > 1 ? `-${count}` : ""}`;
     if (!taken.has(name) || (await secrets.get(name).catch(() => undefined)) === written) return name;
   }
 }

@@ -1,6 +1,14 @@
 import type { Definition } from "../contract/index.ts";
 import { OperatorError } from "../runtime/errors.ts";
-import type { AgentSettings, ChannelSettings, LinkSettings, ModelSettings, Sections, Settings } from "./schema.ts";
+import type {
+  AgentSettings,
+  ChannelSettings,
+  LinkSettings,
+  McpSettings,
+  ModelSettings,
+  Sections,
+  Settings,
+} from "./schema.ts";
 
 /** Something wrong or worth saying about the file. No field ever quotes a value that could be a secret. */
 export interface Problem {
@@ -30,26 +38,34 @@ export interface SecretState {
   fault?: Problem;
 }
 
-export interface ModelConfig extends ModelSettings {
-  name: string;
-  concurrency: number;
+/** A part of the config that has secrets, and that can fail alone. */
+export interface SecretOwner {
   secrets: Record<string, SecretState>;
-  /** Why this model cannot be used, such as a key that did not resolve. The rest of the config still works. */
+  /** Why it cannot be used, such as a key that did not resolve. The rest of the config still works. */
   fault?: Problem;
+}
+
+export interface ModelConfig extends ModelSettings, SecretOwner {
+  name: string;
+  base_url: string;
+  concurrency: number;
+}
+
+/** It has either `command` or `url`. */
+export interface McpConfig extends McpSettings, SecretOwner {
+  name: string;
+  cwd: string;
 }
 
 export interface AgentConfig extends AgentSettings {
   name: string;
 }
 
-export interface ChannelConfig extends ChannelSettings {
+export interface ChannelConfig extends ChannelSettings, SecretOwner {
   name: string;
   definition: Definition;
   /** The platform's own keys. */
   settings: Record<string, unknown>;
-  secrets: Record<string, SecretState>;
-  /** Why this channel cannot start, such as a missing token. The rest of the config still works. */
-  fault?: Problem;
 }
 
 /** A checked config: defaults filled in, paths absolute, secrets resolved, and every name that it uses defined. */
@@ -57,13 +73,15 @@ export interface Config extends Sections {
   file: string;
   models: Map<string, ModelConfig>;
   agents: Map<string, AgentConfig>;
+  mcp: Map<string, McpConfig>;
+  transcription: Sections["transcription"] & SecretOwner;
   channels: Map<string, ChannelConfig>;
   links: LinkSettings[];
   warnings: Problem[];
-  /** Every reason why a channel or model cannot be used. The `fault` of each is its first. */
+  /** Every reason why a channel, model or server cannot be used. The `fault` of each is its first. */
   faults: Problem[];
-  /** The files that `file:` references name, so that they can be watched too. */
-  secretFiles: string[];
+  /** The files besides the config whose change calls for a reload: hooks, and what `file:` references name. */
+  watchedFiles: string[];
 }
 
 export function describeProblem({ file, line, key, message, cure }: Problem): string {

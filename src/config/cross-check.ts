@@ -1,7 +1,8 @@
+import { defaultBaseUrl, providers } from "../agents/models/presets.ts";
 import type { Finding } from "./findings.ts";
-import { type Settings, withPlainDigits } from "./schema.ts";
+import { BUILT_IN_TOOLS, type Settings, withPlainDigits } from "./schema.ts";
 import { chooseFrom, header } from "./suggest.ts";
-import { type Path, tablesIn, type Values } from "./tables.ts";
+import { type Path, tablesIn, type Values, valueAt } from "./tables.ts";
 
 /** The agent of a file that defines none. */
 export const IMPLICIT_AGENT = "assistant";
@@ -26,18 +27,92 @@ export function* brokenNames(document: Values): Generator<Finding> {
     const cure = `Add ${header("agents", IMPLICIT_AGENT)} with model = ${JSON.stringify(models[0])}.`;
     yield { path: ["models"], message: "has several entries, and no agent chooses between them", cure };
   }
-  for (const [name, { model }] of tablesIn(document.agents)) {
+  for (const [name, { fallback }] of tablesIn(document.models)) {
+    for (const [index, other] of itemsOf(fallback)) {
+      const path = ["models", name, "fallback", index];
+      if (other === name) yield { path, message: "names this same model", cure: "Name another, or remove it." };
+      yield* refersTo("models", path, other);
+    }
+  }
+  for (const [name, { model, vision_model }] of tablesIn(document.agents)) {
     const path = ["agents", name, "model"];
     if (model === undefined && models.length > 1) {
       yield { path, message: "is needed, since there are several models", cure: chooseFrom(model, models) };
     }
     yield* refersTo("models", path, model);
+    yield* refersTo("models", ["agents", name, "vision_model"], vision_model);
   }
-  for (const [name, { agent }] of tablesIn(document.channels))
+  for (const [name, { agent, vision_model }] of tablesIn(document.channels)) {
     yield* refersTo("agents", ["channels", name, "agent"], agent);
+    yield* refersTo("models", ["channels", name, "vision_model"], vision_model);
+  }
   for (const [index, { channel, agent }] of tablesIn(document.links)) {
     yield* refersTo("channels", ["links", index, "channel"], channel);
     yield* refersTo("agents", ["links", index, "agent"], agent);
+  }
+}
+
+export function* unknownTools(document: Values): Generator<Finding> {
+  const servers = new Set(tablesIn(document.mcp).map(([name]) => String(name)));
+  for (const name of BUILT_IN_TOOLS.filter((name) => servers.has(name))) {
+    yield { path: ["mcp", name], message: "has the name of a built-in tool", cure: "Rename it." };
+  }
+  for (const [name, agent] of tablesIn(document.agents)) {
+    for (const key of ["tools", "auto_approve"]) {
+      for (const [index, entry] of itemsOf(agent[key])) {
+        if (typeof entry !== "string" || BUILT_IN_TOOLS.includes(entry)) continue;
+        const path = ["agents", name, key, index];
+        const [server = ""] = entry.split("/", 1);
+        if (!servers.has(server)) {
+          const message = `names neither a built-in tool nor any ${header("mcp", "NAME")} table`;
+          yield { path, message, cure: chooseFrom(server, [...BUILT_IN_TOOLS, ...servers]) };
+        } else if (entry === `${server}/` || entry.endsWith("*")) {
+          yield { path, message: 'names no single tool after its "/"', cure: `For all of them, write "${server}".` };
+        }
+      }
+    }
+  }
+}
+
+/** Models and MCP servers for which the file does not say, or says twice, how to reach them. */
+export function* unreachable(document: Values): Generator<Finding> {
+  for (const [name, { base_url, provider = "auto" }] of tablesIn(document.models)) {
+    const preset = providers.find((each) => each === provider);
+    if (base_url !== undefined || !preset || defaultBaseUrl(preset)) continue;
+    const cure = 'Add a line: base_url = "...", or name a provider that has a usual address.';
+    yield { path: ["models", name, "base_url"], message: "is missing", cure };
+  }
+  for (const [name, server] of tablesIn(document.mcp)) {
+    const path = ["mcp", name];
+    const [hasCommand, hasUrl] = ["command" in server, "url" in server];
+    if (hasCommand === hasUrl) {
+      const cure = 'Give it one: command = ["program", "argument"], or url = "https://...".';
+      yield { path, message: hasUrl ? "has both command and url" : "has neither command nor url", cure };
+      continue;
+    }
+    if (valueAt(server, ["command", 0]) === "") {
+      yield { path: [...path, "command"], message: "names no program", cure: "Fill it in." };
+    }
+    for (const key of (hasUrl ? ["env", "cwd"] : ["headers"]).filter((key) => key in server)) {
+      const cure = `Remove it, or use ${hasUrl ? "headers" : "env"}.`;
+      yield { path: [...path, key], message: `has no effect on a server with a ${hasUrl ? "url" : "command"}`, cure };
+    }
+  }
+}
+
+function itemsOf(list: unknown): Iterable<[number, unknown]> {
+  return Array.isArray(list) ? list.entries() : [];
+}
+
+/** Cost limits that can never be reached. */
+export function* unpricedLimits({ agents, models }: Settings): Generator<Finding> {
+  for (const [name, agent] of Object.entries(agents)) {
+    const model = models[agent.model ?? ""];
+    if (!model || model.input_price > 0 || model.output_price > 0) continue;
+    const cure = `Set input_price and output_price under ${header("models", agent.model ?? "")}, or limit tokens instead.`;
+    for (const key of Object.keys(agent).filter((key) => key.endsWith("_cost"))) {
+      yield { path: ["agents", name, key], message: "does not limit this agent's model, which has no prices", cure };
+    }
   }
 }
 

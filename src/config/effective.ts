@@ -1,35 +1,56 @@
 import { MASK, type Redactor } from "../runtime/redactor.ts";
 import type { Config, ConfigFile } from "./config.ts";
-import { canShow, hiddenParts, parseReference, type SecretSetting, secretSettings } from "./references.ts";
+import {
+  CREDENTIAL_KEY,
+  canShow,
+  hiddenParts,
+  parseReference,
+  type SecretSetting,
+  secretSettings,
+} from "./references.ts";
+import { homeOf } from "./resolve.ts";
 import { isTable, type Values, valueAt } from "./tables.ts";
 
-/** Free-form tables, such as extra_body, may hold credentials that no schema marks. */
-const CREDENTIAL_KEY = /(key|token|secret|password|authorization)$/i;
+/** The settings that resolving fills in or makes absolute. */
+const DERIVED = [
+  ["models", "base_url"],
+  ["models", "concurrency"],
+  ["agents", "workspace"],
+  ["mcp", "cwd"],
+  ["channels", "public_url"],
+] as const;
 
 /** The settings in force, shaped like the file and safe to show. */
 export function effectiveSettings(configFile: ConfigFile, config: Config, redactor: Redactor): Values {
-  const settings = structuredClone({ ...configFile.settings, server: config.server });
-  for (const [name, model] of Object.entries(settings.models)) model.concurrency = config.models.get(name)?.concurrency;
-  for (const [name, channel] of Object.entries(settings.channels))
-    channel.public_url = config.channels.get(name)?.public_url;
+  const settings = structuredClone({ ...configFile.settings, server: config.server, hooks: config.hooks });
+  for (const [group, key] of DERIVED) {
+    for (const [name, table] of Object.entries<Values>(settings[group]))
+      table[key] = valueAt(config[group].get(name), [key]);
+  }
 
   const shown = masked(settings, "", redactor) as Values;
-  for (const setting of secretSettings(configFile)) {
-    (valueAt(shown, setting.table) as Values)[setting.key] = showSecret(setting, config);
+  for (const setting of secretSettings(configFile).filter(({ rule }) => !rule.plain)) {
+    (valueAt(shown, setting.table) as Values)[setting.key] = setting.scheme + showSecret(setting, config);
   }
   return shown;
 }
 
+/** Free-form tables, such as extra_body, and the query of an address may hold credentials that no schema marks. */
 function masked(value: unknown, key: string, redactor: Redactor): unknown {
-  if (typeof value === "string") return CREDENTIAL_KEY.test(key) ? MASK : redactor.redact(value);
+  if (typeof value === "string") {
+    if (CREDENTIAL_KEY.test(key)) return MASK;
+    return redactor
+      .redact(value)
+      .replace(/([?&][\w-]+)=[^&\s]+/g, (pair, name: string) => (CREDENTIAL_KEY.test(name) ? `${name}=${MASK}` : pair));
+  }
   if (Array.isArray(value)) return value.map((item) => masked(item, key, redactor));
   if (!isTable(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, masked(item, name, redactor)]));
 }
 
-function showSecret({ table: [group, name], key, rule, written }: SecretSetting, config: Config): string {
-  const owner = (group === "models" ? config.models : config.channels).get(name);
-  const resolved = Boolean(valueAt(owner, ["settings", key]) ?? valueAt(owner, [key]));
+function showSecret(setting: SecretSetting, config: Config): string {
+  const { key, rule, written } = setting;
+  const resolved = Boolean(homeOf(setting, config).values[key]);
   const reference = parseReference(written);
   if (reference) return `${reference.source}:${resolved || canShow(reference) ? reference.target : MASK}`;
   if (written === "") return "";

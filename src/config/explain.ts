@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { Definition } from "../contract/index.ts";
 import { type Finding, readsAsName } from "./findings.ts";
-import { NAME_RULE, schemas } from "./schema.ts";
+import { groups, NAME_RULE, schemas } from "./schema.ts";
 import { chooseFrom, header, likely } from "./suggest.ts";
 import {
   isTable,
@@ -17,7 +17,7 @@ import {
 type Issue = z.core.$ZodIssue;
 type Advice = Pick<Finding, "message" | "cure">;
 
-const NAMED_GROUPS = ["models", "agents", "channels"];
+const NAMED_GROUPS = Object.keys(groups).filter((group) => group !== "links");
 
 const KINDS: Record<string, [kind: string, cure: string]> = {
   string: ["text", 'Put it in quotes: "like this".'],
@@ -38,12 +38,15 @@ export function* explain(
     const path = issue.path as Path;
     const value = valueAt(document, path);
     if (issue.code !== "unrecognized_keys") {
-      yield { path, ...adviceFor(issue, path, value) };
+      const unnamed = issue.code === "invalid_key" && path.length > 2 && !readsAsName(String(path.at(-1)));
+      yield unnamed
+        ? { path, unnamed, ...adviceFor(issue, path, value), message: "has a name that is not usable" }
+        : { path, ...adviceFor(issue, path, value) };
       continue;
     }
     const known =
       path.length === 0
-        ? [...Object.keys(schemas.sections.shape), ...NAMED_GROUPS, "links"]
+        ? [...Object.keys(schemas.sections.shape), ...Object.keys(groups)]
         : Object.keys(shapes.get(value) ?? {});
     for (const key of issue.keys) {
       const opensTable = isTable(valueAt(value, [key]));
@@ -56,6 +59,7 @@ export function* explain(
 }
 
 function cureForUnknown(key: string, known: string[], opensTable: boolean, definitions: readonly Definition[]): string {
+  if (key === "args" && known.includes("command")) return 'Put them in the command: ["program", "argument"].';
   const homes = opensTable ? [] : homesOf(OTHER_NAMES.get(key) ?? key, definitions);
   const guess = likely(key, [
     ...known,
@@ -70,10 +74,8 @@ function cureForUnknown(key: string, known: string[], opensTable: boolean, defin
 function homesOf(key: string, definitions: readonly Definition[]): string[] {
   const homes: [string, object][] = [
     ...sectionShapes().map(([name, shape]): [string, object] => [header(name), shape]),
-    [header("models", "NAME"), schemas.model.shape],
-    [header("agents", "NAME"), schemas.agent.shape],
-    [header("channels", "NAME"), { type: true, ...schemas.channel.shape }],
-    [header("links"), schemas.link.shape],
+    ...Object.entries(groups).map(([group, { shape }]): [string, object] => [header(group, "NAME"), shape]),
+    [header("channels", "NAME"), { type: true }],
     ...definitions.map(({ type, settings }): [string, object] => [`a channel of type "${type}"`, settings.shape]),
   ];
   return homes.filter(([, shape]) => Object.hasOwn(shape, key)).map(([home]) => home);
@@ -88,7 +90,10 @@ function adviceFor(issue: Issue, path: Path, value: unknown): Advice {
     case "invalid_type":
       return adviceForType(issue.expected, path, value);
     case "invalid_key":
-      return { message: "is not a usable name", cure: NAME_RULE };
+      return {
+        message: "is not a usable name",
+        cure: path.length > 2 ? 'Use ASCII letters, digits, "_" and "-", and begin with a letter.' : NAME_RULE,
+      };
     case "too_small":
       if (issue.origin === "string" && issue.minimum === 1)
         return { message: "is empty", cure: "Fill it in or remove it." };
@@ -135,6 +140,7 @@ function adviceForType(expected: string, path: Path, value: unknown): Advice {
   }
   if (path.length > 2)
     return { message: "must be a table", cure: "Write it like { key = 1 }, without quotes round it." };
-  const wanted = NAMED_GROUPS.includes(group) ? header(group, (Array.isArray(value) && name) || "NAME") : header(group);
+  const doubleBrackets = Array.isArray(value) && value.some(isTable);
+  const wanted = NAMED_GROUPS.includes(group) ? header(group, (doubleBrackets && name) || "NAME") : header(group);
   return { message: "must be a table", cure: `Put its keys under a line like ${wanted}, in single brackets.` };
 }

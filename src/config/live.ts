@@ -38,7 +38,7 @@ export class LiveConfig {
   /** Puts the first config in place, and follows the file from then on. */
   async start(): Promise<void> {
     await this.#inOrder(() => this.#reconcile(this.first));
-    const paths = (): string[] => [this.current.file, ...this.current.secretFiles];
+    const paths = (): string[] => [this.current.file, ...this.current.watchedFiles];
     this.#stopWatching = watchConfig(paths, this.parts.clock, () => this.reload(), this.file.text);
   }
 

@@ -16,8 +16,20 @@ export async function readConfig(path: string, definitions: readonly Definition[
   const verdict = validate(text, definitions);
   if ("errors" in verdict) throw await configError(file, text, verdict.errors);
   const { settings } = verdict;
+  const unreadable = settings.hooks.files.flatMap((hook, index) => checkHookFile(pathFrom(file, hook), index));
+  if (unreadable.length > 0) throw await configError(file, text, unreadable);
   const dataDir = pathFrom(file, settings.server.data_dir);
   return { file, text, dataDir, settings, definitions, warnings: await locate(file, text, verdict.warnings) };
+}
+
+function checkHookFile(path: string, index: number): Finding[] {
+  try {
+    readText(path);
+    return [];
+  } catch (error) {
+    if (!(error instanceof UnreadableFile)) throw error;
+    return [{ path: ["hooks", "files", index], message: `names ${path}, which ${error.message}`, cure: error.cure }];
+  }
 }
 
 export function absolute(path: string): string {

@@ -1,7 +1,7 @@
 import { type SecretRule, secretRule } from "../contract/index.ts";
 import type { ConfigFile } from "./config.ts";
 import { readsAsName } from "./findings.ts";
-import { type Shape, tablesOf } from "./tables.ts";
+import { type Path, tablesOf } from "./tables.ts";
 
 export interface Reference {
   source: "env" | "file" | "secret";
@@ -10,11 +10,27 @@ export interface Reference {
 
 /** A setting that takes a secret, as the file has it. */
 export interface SecretSetting {
-  table: [group: string, name: string];
+  /** Such as `models.local`, `transcription` or `mcp.files.env`. */
+  table: Path;
   key: string;
-  rule: SecretRule;
+  rule: Rule;
+  /** What comes before the secret and stays in the file, such as "Bearer ". */
+  scheme: string;
   written: string;
 }
+
+interface Rule extends SecretRule {
+  /** The setting could have held a secret, but this value is none. */
+  plain?: boolean;
+}
+
+/** In a free-form table, the names that give a credential away. */
+export const CREDENTIAL_KEY =
+  /(key|token|secret|password|passwd|passphrase|authorization|credentials?|cookie|_(pass|pwd|pat|auth))$/i;
+
+const SCHEME = /^(bearer|basic|token|apikey) +(?=\S)/i;
+const HEADER_VALUE = { pattern: /^[ -~]*$/, expected: "one line of ASCII, as a header must be" };
+const VARIABLE_VALUE = { pattern: /^[^\0]*$/, expected: "text that a variable can hold" };
 
 /** Undefined for a value that was typed into the file. */
 export function parseReference(written: string): Reference | undefined {
@@ -28,8 +44,9 @@ export function canShow({ source, target }: Reference): boolean {
 }
 
 /** The spellings of a value that must stay hidden: all of it, or only the password of an address. */
-export function hiddenParts(value: string, rule: SecretRule): string[] {
-  if (!rule.address) return value ? [value] : [];
+export function hiddenParts(value: string, rule: Rule): string[] {
+  if (rule.plain || value === "") return [];
+  if (!rule.address) return [value.replace(SCHEME, "")];
   if (!value.includes("@")) return [];
   const url = URL.parse(value);
   // Some proxies take their key as the user name.
@@ -47,18 +64,23 @@ function decoded(text: string): string {
 
 export function secretSettings({ settings, definitions }: ConfigFile): SecretSetting[] {
   return [...tablesOf(settings, definitions)].flatMap(({ path, values, shape }) =>
-    secretRules(shape).map(([key, rule]) => ({
-      table: path as [string, string],
-      key,
-      rule,
-      written: String(values[key]),
-    })),
+    Object.entries(shape).flatMap(([key, setting]): SecretSetting[] => {
+      const rule = secretRule(setting);
+      if (rule) return [{ table: path, key, rule, scheme: "", written: String(values[key]) }];
+      const secrets = setting.meta()?.secrets;
+      if (!secrets) return [];
+      return Object.entries(values[key] as Record<string, string>).map(([name, value]) => {
+        const scheme = SCHEME.exec(value)?.[0] ?? "";
+        const rule = secrets === "all" ? { format: HEADER_VALUE } : variableRule(name, value);
+        return { table: [...path, key], key: name, rule, scheme, written: value.slice(scheme.length) };
+      });
+    }),
   );
 }
 
-function secretRules(shape: Shape): [string, SecretRule][] {
-  return Object.entries(shape).flatMap(([key, setting]) => {
-    const rule = secretRule(setting);
-    return rule ? [[key, rule]] : [];
-  });
+function variableRule(name: string, value: string): Rule {
+  const format = VARIABLE_VALUE;
+  const looksRandom = /^\w[\w+=:-]{19,}$/.test(value) && /\d/.test(value) && !readsAsName(value);
+  if (parseReference(value) || CREDENTIAL_KEY.test(name) || SCHEME.test(value) || looksRandom) return { format };
+  return URL.parse(value)?.password ? { format, address: true } : { format, plain: true };
 }

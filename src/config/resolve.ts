@@ -1,42 +1,44 @@
+import { dirname } from "node:path";
+import { defaultBaseUrl } from "../agents/models/presets.ts";
 import type { Definition } from "../contract/index.ts";
 import { isLocal } from "../runtime/addresses.ts";
-import type { ChannelConfig, Config, ConfigFile, ModelConfig, Problem, SecretState } from "./config.ts";
-import { pathFrom } from "./files.ts";
-import { type Finding, locate } from "./findings.ts";
+import type { ChannelConfig, Config, ConfigFile, Problem, SecretOwner, SecretState } from "./config.ts";
+import { pathFrom, withHome } from "./files.ts";
+import { dotted, type Finding, locate } from "./findings.ts";
 import { lookUp, type SecretSources } from "./look-up.ts";
 import { parseReference, type SecretSetting, secretSettings } from "./references.ts";
 import type { ChannelSettings } from "./schema.ts";
-import { definitionOf, type Values } from "./tables.ts";
+import { definitionOf, type Path, type Values, valueAt } from "./tables.ts";
 
 export type { SecretSources } from "./look-up.ts";
 
 const REMOTE_CONCURRENCY = 8;
 
-/** Something that keeps one channel or model from working. */
+type Owner = ChannelConfig | SecretOwner;
+
+/** Something that keeps one channel, model or server from working. */
 interface Fault {
-  owner: ChannelConfig | ModelConfig;
+  owner: Owner;
   secret?: SecretState;
   finding: Finding;
 }
 
-/** Looks up the secrets. One that fails is left empty and faults its own channel or model, and nothing else. */
+/** Looks up the secrets. One that fails is left empty and faults its own owner, and nothing else. */
 export async function resolveConfig(configFile: ConfigFile, sources: SecretSources): Promise<Config> {
   const { file, text } = configFile;
   const config = withoutSecrets(configFile);
   const faults: Fault[] = [];
   for (const setting of secretSettings(configFile)) {
-    const { table, key, written } = setting;
-    const owner = (table[0] === "models" ? config.models : config.channels).get(table[1]);
-    if (!owner) continue;
+    const { table, key, scheme, written } = setting;
+    const { owner, values } = homeOf(setting, config);
     const found = await lookUp(setting, file, sources);
-    const values = "settings" in owner && key in owner.settings ? owner.settings : (owner as unknown as Values);
-    values[key] = typeof found === "string" ? found : "";
+    values[key] = typeof found === "string" ? scheme + found : "";
     const secret: SecretState = { written };
-    owner.secrets[key] = secret;
+    owner.secrets[dotted([...table.slice(2), key])] = secret;
 
-    if ("enabled" in owner && !owner.enabled) continue;
+    if (isDisabled(owner)) continue;
     const reference = parseReference(written);
-    if (reference?.source === "file" && reference.target) config.secretFiles.push(pathFrom(file, reference.target));
+    if (reference?.source === "file" && reference.target) config.watchedFiles.push(pathFrom(file, reference.target));
     const failure = found === "" && isNeeded(setting, owner) ? missing(setting, owner) : found;
     if (typeof failure !== "string") faults.push({ owner, secret, finding: { path: [...table, key], ...failure } });
   }
@@ -54,34 +56,66 @@ export async function resolveConfig(configFile: ConfigFile, sources: SecretSourc
   return config;
 }
 
+/** Whose secret a setting is, and the table that holds its resolved value. */
+export function homeOf({ table, key }: SecretSetting, config: Config): { owner: Owner; values: Values } {
+  const owner = ownerAt(config, table) as Owner;
+  const isPlatforms = "settings" in owner && key in owner.settings;
+  return { owner, values: isPlatforms ? owner.settings : (valueAt(owner, table.slice(2)) as Values) };
+}
+
+function ownerAt(config: Config, [group = "", name]: Path): Owner | undefined {
+  const found = valueAt(config, [group]);
+  return found instanceof Map ? found.get(name) : (found as Owner);
+}
+
+function isDisabled(owner: Owner): boolean {
+  return "enabled" in owner && !owner.enabled;
+}
+
 /**
- * The faults that an edit to the file would give a channel or model that works. A reference that is unchanged and
+ * The faults that an edit to the file would give something that works. A reference that is unchanged and
  * no longer resolves is not among them: that is how a secret is revoked.
  */
 export function breaksWhatWorks(previous: Config, next: Config): Problem[] {
-  return (["models", "channels"] as const).flatMap((group) =>
-    [...next[group].values()].flatMap(({ name, secrets }) => {
-      const before = previous[group].get(name);
-      if (!before || before.fault || ("enabled" in before && !before.enabled)) return [];
-      return Object.entries(secrets).flatMap(([key, { written, fault }]) =>
-        fault && written !== before.secrets[key]?.written ? [fault] : [],
-      );
-    }),
+  const named = (["models", "mcp", "channels"] as const).flatMap((group) =>
+    [...next[group].keys()].map((name) => [group, name]),
   );
+  return [...named, ["transcription"]].flatMap((path) => {
+    const before = ownerAt(previous, path);
+    if (!before || before.fault || isDisabled(before)) return [];
+    return Object.entries(ownerAt(next, path)?.secrets ?? {}).flatMap(([key, { written, fault }]) =>
+      fault && written !== before.secrets[key]?.written ? [fault] : [],
+    );
+  });
 }
 
 function withoutSecrets({ file, dataDir, settings, definitions, warnings }: ConfigFile): Config {
   const byName = <From, To>(tables: Record<string, From>, build: (table: From, name: string) => To): Map<string, To> =>
     new Map(Object.entries(tables).map(([name, table]) => [name, build(table, name)]));
+  const hookFiles = settings.hooks.files.map((path) => pathFrom(file, path));
   return {
     ...settings,
     file,
     server: { ...settings.server, data_dir: dataDir },
+    hooks: { ...settings.hooks, files: hookFiles },
+    transcription: { ...settings.transcription, secrets: {} },
     models: byName(settings.models, (model, name) => {
-      const concurrency = model.concurrency ?? (isLocal(new URL(model.base_url)) ? 1 : REMOTE_CONCURRENCY);
-      return { ...model, name, concurrency, secrets: {} };
+      const base_url = (model.base_url ?? defaultBaseUrl(model.provider)) as string;
+      const concurrency = model.concurrency ?? (isLocal(new URL(base_url)) ? 1 : REMOTE_CONCURRENCY);
+      return { ...model, name, base_url, concurrency, secrets: {} };
     }),
-    agents: byName(settings.agents, (agent, name) => ({ ...agent, name })),
+    agents: byName(settings.agents, ({ workspace, ...agent }, name) => ({
+      ...agent,
+      name,
+      workspace: /^(channel|none)$/i.test(workspace) ? workspace.toLowerCase() : pathFrom(file, workspace),
+    })),
+    mcp: byName(settings.mcp, (server, name) => ({
+      ...structuredClone(server),
+      name,
+      command: server.command?.with(0, withHome(server.command[0] ?? "")),
+      cwd: server.cwd ? pathFrom(file, server.cwd) : dirname(file),
+      secrets: {},
+    })),
     channels: byName(settings.channels, ({ type, ...keys }, name) => {
       const definition = definitionOf(type, definitions) as Definition;
       const { own = [], shared = [] } = Object.groupBy(Object.entries(keys), ([key]) =>
@@ -98,7 +132,7 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
     }),
     warnings,
     faults: [],
-    secretFiles: [],
+    watchedFiles: [...hookFiles],
   };
 }
 
@@ -106,11 +140,11 @@ function webhookInUse({ definition: { webhook }, settings }: ChannelConfig): Def
   return (webhook?.used?.(settings) ?? true) ? webhook : undefined;
 }
 
-function isNeeded({ key, rule }: SecretSetting, owner: Fault["owner"]): boolean {
+function isNeeded({ key, rule }: SecretSetting, owner: Owner): boolean {
   return rule.required === true || ("definition" in owner && webhookInUse(owner)?.credential === key);
 }
 
-function missing({ key, rule }: SecretSetting, owner: Fault["owner"]): Pick<Finding, "message" | "cure"> {
+function missing({ key, rule }: SecretSetting, owner: Owner): Pick<Finding, "message" | "cure"> {
   const what = rule.format ? ` It is ${rule.format.expected}.` : "";
   const where = "definition" in owner && owner.definition.consoleUrl ? ` See ${owner.definition.consoleUrl}` : "";
   return { message: "is missing", cure: `Add ${key} = "env:NAME", "file:PATH" or "secret:NAME".${what}${where}` };

@@ -1,10 +1,13 @@
 import { z } from "zod";
+import { providers } from "../agents/models/presets.ts";
 import { baseUrl, type Definition, httpUrl, secret } from "../contract/index.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";
 
 /** What may name a model, an agent, a channel or a stored secret. */
 export const NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u;
 export const NAME_RULE = 'Use letters, digits, "_", "." and "-", and begin with a letter or digit.';
+
+export const BUILT_IN_TOOLS: readonly string[] = ["read_attachment", "send_message", "fetch_url"];
 
 const count = (fallback: number, description: string): z.ZodDefault<z.ZodInt> =>
   z.int().min(1).default(fallback).describe(description);
@@ -18,6 +21,14 @@ const limit = (description: string): z.ZodOptional<z.ZodNumber> =>
   z.number().positive().optional().describe(description);
 
 const refusal = (error: string, cure: string): z.core.$ZodCustomParams => ({ error, params: { cure }, abort: true });
+
+/** Names with values, each of which may be a secret reference. `secrets` says which typed values are secrets too. */
+const entries = (
+  name: RegExp,
+  secrets: "all" | "some",
+  description: string,
+): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> =>
+  z.record(z.string().regex(name), z.string()).default({}).meta({ description, secrets });
 
 const id = z
   .string()
@@ -158,10 +169,10 @@ const retention = z.strictObject({
 });
 
 const model = z.strictObject({
-  base_url: baseUrl().describe("Any OpenAI-compatible server, or Ollama."),
+  base_url: baseUrl().optional().describe("Any OpenAI-compatible server, or Ollama. The provider's own by default."),
   model: z.string().trim().min(1).optional().describe("The model's name. Optional if the server has only one."),
   api_key: secret("The key, if the server wants one."),
-  provider: z.enum(["auto", "ollama", "openai"]).default("auto").describe("The server's kind, if it is not detected."),
+  provider: z.enum(providers).default("auto").describe("The server's kind, which also gives its usual address."),
   concurrency: z.int().min(1).optional().describe("Requests at once: 1 for a local address, else 8."),
   context_tokens: z.int().min(256).optional().describe("The context size, if the server does not tell it."),
   thinking: z.boolean().optional().describe("Whether the model reasons first. Off by default on a local server."),
@@ -204,11 +215,15 @@ const agent = z.strictObject({
 });
 
 const mcp = z.strictObject({
-  command: z.array(z.string()).min(1).optional().describe("The program and its arguments, for a server on stdio."),
+  command: z
+    .array(z.string())
+    .min(1)
+    .optional()
+    .meta({ description: "The program and its arguments, for a server on stdio.", commandLine: true }),
   cwd: z.string().min(1).optional().describe("Its working folder. The config's by default."),
-  env: z.record(z.string(), z.string()).default({}).describe("Its variables. Each value may be a secret reference."),
+  env: entries(/^[A-Za-z_][\w.-]*$/, "some", "Its variables. Each value may be a secret reference."),
   url: httpUrl().optional().describe("The address of a server on HTTP."),
-  headers: z.record(z.string(), z.string()).default({}).describe("Sent to it. Each value may be a secret reference."),
+  headers: entries(/^[A-Za-z\d][\w.-]*$/, "all", "Sent to it. Each value may be a secret reference."),
   start_seconds: amount(30, "How long the server may take to start."),
   call_seconds: amount(60, "How long one call may take."),
   idle_minutes: amount(15, "A server that is unused for this long is stopped until it is needed."),
@@ -265,6 +280,9 @@ const sections = z.strictObject({
 
 export const schemas = { sections, model, agent, mcp, channel, link };
 
+/** The tables that a file may have many of. All but links are told apart by name. */
+export const groups = { models: model, agents: agent, mcp, channels: channel, links: link };
+
 export type Sections = z.output<typeof sections>;
 export type ModelSettings = z.output<typeof model>;
 export type AgentSettings = z.output<typeof agent>;
@@ -276,6 +294,7 @@ export type LinkSettings = z.output<typeof link>;
 export interface Settings extends Sections {
   models: Record<string, ModelSettings>;
   agents: Record<string, AgentSettings>;
+  mcp: Record<string, McpSettings>;
   channels: Record<string, ChannelSettings & { type: string; [platformKey: string]: unknown }>;
   links: LinkSettings[];
 }
@@ -289,6 +308,7 @@ export function configSchema(definitions: readonly Definition[]): z.ZodObject {
   return sections.extend({
     models: z.record(name, model).default({}),
     agents: z.record(name, agent).default({}),
+    mcp: z.record(name, mcp).default({}),
     channels: z.record(name, first ? z.discriminatedUnion("type", [first, ...rest]) : z.never()).default({}),
     links: z.array(link).default([]),
   });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Definition } from "../contract/index.ts";
-import { schemas } from "./schema.ts";
+import { groups, schemas } from "./schema.ts";
 
 export type Path = readonly (string | number)[];
 export type Values = Record<string, unknown>;
@@ -21,6 +21,7 @@ export const OTHER_NAMES: ReadonlyMap<string, string> = new Map([
   ["allowed_groups", "allow_groups"],
   ["api_base", "base_url"],
   ["bot_token", "token"],
+  ["preset", "provider"],
   ["system_prompt", "prompt"],
 ]);
 
@@ -68,7 +69,6 @@ export function* tablesOf(document: object, definitions: readonly Definition[]):
     const values = valueAt(document, [name]);
     if (isTable(values)) yield { path: [name], values, shape };
   }
-  const groups = { models: schemas.model, agents: schemas.agent, channels: schemas.channel, links: schemas.link };
   for (const [group, { shape }] of Object.entries(groups)) {
     for (const [name, values] of tablesIn(valueAt(document, [group]))) {
       const platform = group === "channels" ? definitionOf(values.type, definitions)?.settings.shape : undefined;

@@ -18,7 +18,9 @@ export function tidy(document: Values, definitions: readonly Definition[]): Find
   for (const table of tablesOf(document, definitions)) {
     rename(table, findings);
     for (const [key, setting] of Object.entries(table.shape)) {
-      if (key in table.values) table.values[key] = tidyValue(table.values[key], bare(setting));
+      if (!(key in table.values)) continue;
+      if (setting.meta()?.commandLine) splitCommand(table, key, findings);
+      table.values[key] = tidyValue(table.values[key], bare(setting));
     }
   }
   return findings;
@@ -38,7 +40,24 @@ function rename({ path, values, shape }: Table, { errors, warnings }: Findings):
   }
 }
 
+/** No shell runs the command, so one string is split only where a shell would do nothing else to it. */
+function splitCommand({ path, values }: Table, key: string, { errors }: Findings): void {
+  const line = values[key];
+  if (typeof line !== "string") return;
+  const needsShell = /["'\\$`|&;<>*(){}]|^\s*\w+=|\S\s+~/.test(line);
+  const pathMayHoldSpace = /^\s*[^\s/]*\/\S*\s+[\p{L}\p{N}][^\s/]*\//u.test(line);
+  if (needsShell || pathMayHoldSpace) {
+    const cure = 'Write it as a list: ["program", "an argument"]. No shell runs it, so variables go under env.';
+    errors.push({ path: [...path, key], message: "is one string that could be split in several ways", cure });
+  }
+  values[key] = trimPasted(line).split(/\s+/);
+}
+
 function tidyValue(value: unknown, setting: z.ZodType): unknown {
+  if (isTable(value) && setting instanceof z.ZodRecord && setting.valueType instanceof z.ZodString) {
+    const asText = (item: unknown): unknown => (/^(number|bigint|boolean)$/.test(typeof item) ? String(item) : item);
+    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, asText(item)]));
+  }
   if (isTable(value)) return value;
   if (setting instanceof z.ZodArray) {
     return (Array.isArray(value) ? value : [value]).map((item) => tidyValue(item, bare(setting.element as z.ZodType)));
@@ -66,5 +85,6 @@ function choiceOf(text: string, choices: readonly string[]): string {
   const sameLanguage = (choice: string): boolean =>
     /^[a-z]{2}(-[A-Z]{2})?$/.test(choice) &&
     [choice.slice(0, 2), fold(choice)].includes(wanted.replace(/^en-..$/, "en"));
-  return choices.find((choice) => fold(choice) === wanted) ?? choices.find(sameLanguage) ?? text;
+  const letters = (word: string): string => fold(word).replace(/[.-]/g, "");
+  return choices.find((choice) => letters(choice) === letters(text)) ?? choices.find(sameLanguage) ?? text;
 }

@@ -1,5 +1,13 @@
 import type { Definition } from "../contract/index.ts";
-import { brokenNames, deadEnds, IMPLICIT_AGENT, repeatedLinks } from "./cross-check.ts";
+import {
+  brokenNames,
+  deadEnds,
+  IMPLICIT_AGENT,
+  repeatedLinks,
+  unknownTools,
+  unpricedLimits,
+  unreachable,
+} from "./cross-check.ts";
 import { explain } from "./explain.ts";
 import { type Finding, MOST_FINDINGS } from "./findings.ts";
 import { configSchema, type Settings, schemas } from "./schema.ts";
@@ -19,11 +27,13 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
     tidied.errors,
     explain(error?.issues ?? [], document, definitions),
     brokenNames(document),
+    unknownTools(document),
+    unreachable(document),
     repeatedLinks(document),
   );
   if (errors.length > 0) return { errors };
   const settings = withImpliedNames(data as unknown as Settings);
-  return { settings, warnings: firstOf(tidied.warnings, deadEnds(settings)) };
+  return { settings, warnings: firstOf(tidied.warnings, deadEnds(settings), unpricedLimits(settings)) };
 }
 
 function firstOf(...sources: Iterable<Finding>[]): Finding[] {

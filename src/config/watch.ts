@@ -50,7 +50,7 @@ export function watchConfig(
     const steady = changed && Bun.deepEquals(unsteady, now);
     unsteady = changed && !steady ? now : undefined;
     if (!unsteady) known = now;
-    // A reload may name other secret files, which are then watched without waiting for the poll.
+    // A reload may name other files, which are then watched without waiting for the poll.
     lookIn(unsteady ? STEADY_MS : steady ? AFTER_RELOAD_MS : POLL_MS);
     if (steady) onChange();
   }

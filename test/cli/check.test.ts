@@ -72,3 +72,17 @@ test("it reads stored secrets, with or without a server, and creates nothing", a
   expect(await run(file)).toMatchObject({ code: 0, err: "" });
   expect(readdirSync(data)).toEqual(before);
 });
+
+test("A4: an MCP server's secrets are not printed, and its other variables are", async () => {
+  const stdio = '[mcp.a]\ncommand = "x"\nenv = { MY_TOKEN = "x9Qp2", MODE = "quiet", B = "env:PATH" }\n';
+  const http = '[mcp.b]\nurl = "http://127.0.0.1:9/?api_key=x9Qp2&v=1"\nheaders = { A = "Bearer x9Qp2b", B = "b" }';
+  const { code, out } = await run(write(`transcription.api_key = "x9Qp2c"\n${stdio}${http}`), { print: true });
+  expect(code).toBe(0);
+  expect(JSON.parse(out)).toMatchObject({
+    transcription: { api_key: MASK },
+    mcp: {
+      a: { env: { MY_TOKEN: MASK, MODE: "quiet", B: "env:PATH" } },
+      b: { url: `http://127.0.0.1:9/?api_key=${MASK}&v=1`, headers: { A: `Bearer ${MASK}`, B: MASK } },
+    },
+  });
+});

@@ -95,3 +95,21 @@ test("a migration that could not edit the file can be run again", async () => {
   await migrateSecrets({ config }, definitions);
   expect(readFileSync(config, "utf8")).toBe(CHANNEL.replace(TOKEN, "secret:coop.token"));
 });
+
+test("the secrets of MCP servers and the transcriber are migrated and listed", async () => {
+  const text = (heard, key, token) =>
+    `[transcription]\napi_key = "${heard}"\n[mcp.a]\ncommand = "x"\nenv = { API_KEY = "${key}", PORT = 80 }\n` +
+    `[mcp.b]\nurl = "http://127.0.0.1:9"\nheaders.Authorization = "Bearer ${token}"\n`;
+  const config = write(text("first", "second", "third"));
+  await migrateSecrets({ config }, definitions);
+  expect(readFileSync(config, "utf8")).toBe(
+    text("secret:transcription.api_key", "secret:a.API_KEY", "secret:b.Authorization"),
+  );
+  expect(await stored(config, "b.Authorization")).toBe("third");
+  await listSecrets({ config, json: true }, definitions);
+  expect(JSON.parse(log.mock.lastCall[0]).flatMap(({ used_by }) => used_by)).toEqual([
+    "mcp.a.env.API_KEY",
+    "mcp.b.headers.Authorization",
+    "transcription.api_key",
+  ]);
+});

@@ -17,7 +17,7 @@ test.each(["env:TOKEN", "ENV: TOKEN", "file:token.txt", "secret:coop", TOKEN])(
     const config = await load(withToken(written), sources);
     expect(config.faults).toEqual([]);
     expect(config.channels.get("coop").settings.token).toBe(TOKEN);
-    expect(config.secretFiles).toEqual(written.startsWith("file:") ? [tokenFile] : []);
+    expect(config.watchedFiles).toEqual(written.startsWith("file:") ? [tokenFile] : []);
     expect(redactor.redact(`/bot${TOKEN}/x`)).toBe(`/bot${MASK}/x`);
   },
 );
