@@ -1,0 +1,81 @@
+import type { MediaKind, MediaPart, MessageEvent, Part } from "../contract/index.ts";
+import type { Store } from "../store/store.ts";
+import type { Reading } from "./media.ts";
+
+/** `outputType` is the type of the scaled image. */
+export type StoredReading = Reading & { outputType?: string };
+
+export interface Row {
+  id: number;
+  kind: MediaKind;
+  name: string;
+  mimeType: string;
+  /** Absent when nothing was downloaded, and `reading` then says why. */
+  file?: string;
+  bytes: number;
+  /** Absent until it has been read. */
+  reading?: StoredReading;
+}
+
+export type ReadRow = Row & { reading: StoredReading };
+
+/** Whose an attachment is. One that a tool made has no message. */
+export interface Owner {
+  conversation: number;
+  message?: number;
+  /** Its place among `mediaPartsOf` that message. */
+  part?: number;
+}
+
+const MEDIA_KINDS = new Set<Part["type"]>(["image", "file", "audio", "video"]);
+
+export function isMedia(part: Part): part is MediaPart {
+  return MEDIA_KINDS.has(part.type);
+}
+
+/** The message's own, and then its quote's. */
+export function mediaPartsOf({ parts, quote }: MessageEvent): MediaPart[] {
+  return [...parts, ...(quote?.parts ?? [])].filter(isMedia);
+}
+
+export function findRow(store: Store, conversation: number, id: number): Row | undefined {
+  return select(store, "conversation = ? AND id = ?", conversation, id);
+}
+
+export function findPart(store: Store, message: number, part: number): Row | undefined {
+  return select(store, "message = ? AND part = ?", message, part);
+}
+
+function select(store: Store, condition: string, ...values: number[]): Row | undefined {
+  const row = store.get<Omit<Row, "file" | "reading"> & { file: string | null; reading: string | null }>(
+    `SELECT id, kind, name, mime_type AS mimeType, file, bytes, reading FROM attachments WHERE ${condition}`,
+    ...values,
+  );
+  return row && { ...row, file: row.file ?? undefined, reading: row.reading ? JSON.parse(row.reading) : undefined };
+}
+
+export function insertRow(store: Store, owner: Owner, row: Omit<Row, "id">, now: number): Row {
+  const { id } = store.run(
+    `INSERT INTO attachments (conversation, message, part, kind, name, mime_type, file, bytes, disk_bytes, reading, created_at)
+     VALUES (?,?,?,?,?,?,?,?,?,?,?)`,
+    ...[owner.conversation, owner.message ?? null, owner.part ?? null, row.kind, row.name, row.mimeType],
+    ...[row.file ?? null, row.bytes, row.file ? row.bytes : 0, row.reading ? JSON.stringify(row.reading) : null, now],
+  );
+  return { ...row, id };
+}
+
+export function storeReading(store: Store, { id, kind, mimeType, reading }: Row, outputBytes: number): void {
+  const sql = "UPDATE attachments SET kind = ?, mime_type = ?, reading = ?, disk_bytes = bytes + ? WHERE id = ?";
+  store.run(sql, kind, mimeType, JSON.stringify(reading), outputBytes, id);
+}
+
+/** Empties the data URIs in a stored message, for each part that now has a row. */
+export function dropInlineBytes(store: Store, message: number): void {
+  const stored = store.get<{ event: string }>("SELECT event FROM messages WHERE id = ?", message);
+  if (!stored) return;
+  const event: MessageEvent = JSON.parse(stored.event);
+  for (const [part, { source }] of mediaPartsOf(event).entries()) {
+    if (source.kind === "data" && findPart(store, message, part)) source.uri = "";
+  }
+  store.run("UPDATE messages SET event = ? WHERE id = ?", JSON.stringify(event), message);
+}
