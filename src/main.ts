@@ -114,6 +114,9 @@ action(secrets.command("migrate").description("move secrets typed into the confi
   (await import("./cli/secrets.ts")).migrateSecrets(options, definitions),
 );
 
+// Not for people: the server starts this to read one attachment.
+action(program.command("extract", { hidden: true }), async () => (await import("./media/extract/child.ts")).extract());
+
 try {
   await program.parseAsync();
 } catch (error) {
