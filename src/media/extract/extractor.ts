@@ -63,7 +63,7 @@ export class Extractor {
       const child = Bun.spawn({
         ...CHILD,
         // The collector paces itself by the machine's memory, and would let garbage use up the limit.
-        env: { BUN_JSC_forceRAMSize: String(memoryBytes), DO_NOT_TRACK: "1" },
+        env: { BUN_JSC_forceRAMSize: String(Math.ceil(memoryBytes / 2)), DO_NOT_TRACK: "1" },
         stdin: Buffer.from(JSON.stringify(order)),
         // A parser's complaints may quote the file.
         stderr: "ignore",

@@ -10,6 +10,9 @@ const LARGEST_PNG_BYTES = 300 * 1024;
 export async function scaleImage({ input, output, limits }: Job): Promise<string> {
   try {
     const { format } = await new Bun.Image(input).metadata();
+    if (format === "jpeg" && isCutOff(Buffer.from(await Bun.file(input).arrayBuffer()))) {
+      throw new Unreadable("damaged", "the end of the file is missing");
+    }
     // A JPEG is decoded straight to a smaller size. Any other takes four bytes a pixel.
     const options = format === "jpeg" ? {} : { maxPixels: Math.floor(limits.extract_memory_bytes / 4) };
     const side = limits.image_pixels;
@@ -32,6 +35,16 @@ export async function scaleImage({ input, output, limits }: Job): Promise<string
     }
     throw error;
   }
+}
+
+/** The decoder would paint what is missing grey. The headers are stepped over, as a thumbnail has an end mark too. */
+function isCutOff(jpeg: Buffer): boolean {
+  const startOfScan = 0xda;
+  let at = 2;
+  while (at + 4 <= jpeg.length && jpeg[at] === 0xff && jpeg[at + 1] !== startOfScan) {
+    at += jpeg[at + 1] === 0xff ? 1 : 2 + jpeg.readUInt16BE(at + 2);
+  }
+  return !jpeg.includes("\xff\xd9", at, "latin1");
 }
 
 /**

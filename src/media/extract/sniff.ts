@@ -1,5 +1,5 @@
 import { extname } from "node:path";
-import { fileTypeFromFile } from "file-type";
+import { fileTypeFromBlob } from "file-type";
 import { type Identity, type Job, UNKNOWN } from "./job.ts";
 
 /** A compound file is Office's old container: an XLS or DOC file, or any newer one that has a password. */
@@ -48,17 +48,24 @@ export async function sniff({ input, name, declaredType = "" }: Job): Promise<Sn
 
   // Text comes before signatures, some of which are so short that a table headed "BMI" would be a bitmap.
   const textual = isTextual(head);
+  const text = { kind: "file", mimeType: textType(hints), format: "text" } as const;
   const pdfAt = start.slice(0, 1024).search(/%PDF-\d/);
   const pdf = { kind: "file", mimeType: "application/pdf", format: "pdf" } as const;
   if (pdfAt >= 0 && start.slice(0, pdfAt).trim() === "") return pdf;
   if (/^.?#!SILK_V3/s.test(start)) return { kind: "audio", mimeType: "audio/silk", format: "audio" };
   if (start.startsWith("#!AMR")) return { kind: "audio", mimeType: "audio/amr", format: "audio" };
   if (start.startsWith("{\\rtf")) return { kind: "file", mimeType: "application/rtf", format: "other" };
-  if (textual) return { kind: "file", mimeType: textType(hints), format: "text" };
-  if (/^(\xff\xfe|\xfe\xff)/.test(start)) return { kind: "file", mimeType: textType(hints), format: "utf16" };
+  // A stray NUL is forgiven only further down, since the headers of binary formats have them too.
+  if (textual && !head.includes(0)) return text;
+  if (/^(\xff\xfe|\xfe\xff)/.test(start)) return { ...text, format: "utf16" };
 
-  const found = await fileTypeFromFile(input).catch(() => undefined);
-  if (start.startsWith("PK\x03\x04")) {
+  const zipped = start.startsWith("PK\x03\x04");
+  // Not fileTypeFromFile, which imports a package in a way that the executable cannot follow.
+  const found = await fileTypeFromBlob(file).catch((error: unknown) => {
+    // It unpacks a part of a zip, which fails on one that is cut off.
+    if (!zipped) throw error;
+  });
+  if (zipped) {
     const tail = Buffer.from(await file.slice(Math.max(0, file.size - TAIL_BYTES)).bytes());
     return sniffZip(found ?? { ext: "zip", mime: "application/zip" }, tail, hints);
   }
@@ -66,8 +73,8 @@ export async function sniff({ input, name, declaredType = "" }: Job): Promise<Sn
   const claimsAudio = type.startsWith("audio/") || AUDIO_EXTENSION.test(extension);
   if (!found) {
     if (pdfAt >= 0) return pdf;
-    if (isWideText(head)) return { kind: "file", mimeType: textType(hints), format: "utf16" };
-    if (!claimsAudio) return { ...UNKNOWN, format: "other" };
+    if (isWideText(head)) return { ...text, format: "utf16" };
+    if (!claimsAudio) return textual ? text : { ...UNKNOWN, format: "other" };
     return { kind: "audio", mimeType: /^audio\/[\w.+-]+$/.test(type) ? type : UNKNOWN.mimeType, format: "audio" };
   }
   const mimeType = (claimsAudio && AUDIO_CONTAINERS.get(found.ext)) || found.mime.replace(/;.*/, "");
@@ -101,7 +108,7 @@ function isControl(byte: number): boolean {
 
 /** In any encoding that extends ASCII. About one byte in 13 of compressed data is a control. */
 function isTextual(head: Buffer): boolean {
-  return !head.includes(0) && head.filter(isControl).length <= head.length / 50;
+  return head.filter(isControl).length <= Math.ceil(head.length / 50);
 }
 
 /** UTF-16 with no byte order mark, told from binary data only to give the right reason for refusing it. */

@@ -8,7 +8,7 @@ import { tableRow } from "./table.ts";
 /** A zip or a compound file, as the library's CFB module opens it. */
 interface Container {
   FullPaths: string[];
-  FileIndex: { name: string; size: number; content?: Uint8Array }[];
+  FileIndex: { name: string; size: number; content?: Buffer }[];
 }
 
 // Exported by the library, but missing from its types.
@@ -27,13 +27,9 @@ const FILLED_CELL =
 export async function* readXlsx(path: string): AsyncGenerator<string> {
   const zip = await open(path);
   for (const [index, entry] of zip.FileIndex.entries()) {
-    if (!entry.content || !/\/worksheets\/[^/]+\.xml$/i.test(zip.FullPaths[index] ?? "")) continue;
-    // Latin-1 hands every byte back as it was.
-    const xml = Buffer.from(entry.content).toString("latin1");
-    // The library would take what there is of a sheet for the whole.
-    if (!/<\/(\w+:)?worksheet>|<(\w+:)?worksheet[^<>]*\/>/.test(xml))
-      throw new Unreadable("damaged", "a sheet is cut off");
-    if (/<(\w+:)?f\b|\d{16}/.test(xml)) entry.content = Buffer.from(xml.replace(FILLED_CELL, keepAsText), "latin1");
+    if (entry.content && /\/worksheets\/[^/]+\.xml$/i.test(zip.FullPaths[index] ?? "")) {
+      entry.content = prepared(entry.content);
+    }
   }
   yield* sheets(XLSX.parse_zip(zip, { ...OPTIONS }));
 }
@@ -58,6 +54,15 @@ export async function* readCompound(path: string): AsyncGenerator<string> {
 
 async function open(path: string): Promise<Container> {
   return XLSX.CFB.read(Buffer.from(await Bun.file(path).arrayBuffer()), { type: "buffer" });
+}
+
+function prepared(sheet: Buffer): Buffer {
+  // Latin-1 hands every byte back as it was.
+  const xml = sheet.toString("latin1");
+  // The library would take what there is of a sheet for the whole.
+  if (!/<\/(\w+:)?worksheet>|<(\w+:)?worksheet[^<>]*\/>/.test(xml))
+    throw new Unreadable("damaged", "a sheet is cut off");
+  return /<(\w+:)?f\b|v>-?\d{16}/.test(xml) ? Buffer.from(xml.replace(FILLED_CELL, keepAsText), "latin1") : sheet;
 }
 
 /** The library reads a formula that was never calculated as 0, and rounds a long id. As text, both survive. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { constants, deflateRawSync } from "node:zlib";
 import { Extractor } from "../../../src/media/extract/extractor.ts";
 import { fakeClock, until } from "../../support/clock.ts";
-import { jobs, latin1, pdf, shown } from "./samples.ts";
+import { docx, jobs, latin1, paragraph, pdf, png, sheet, shown, workbook } from "./samples.ts";
 
 const MIB = 1024 * 1024;
 const SLOW_MACHINE_MS = 60_000;
@@ -144,3 +144,24 @@ test("the server's side loads no parser", async () => {
   expect(inputs).toContainEqual(expect.stringContaining("job.ts"));
   expect(inputs.filter((path) => path.includes("node_modules"))).toEqual([]);
 });
+
+test(
+  "every parser works bundled, with no package to be found on disk",
+  async () => {
+    const samples = [
+      pdf([shown("(Hello)")]),
+      docx(paragraph("Hello")),
+      workbook({ S: sheet([[1]]) }),
+      png(1, 1, () => [0, 0, 0, 255]),
+    ];
+    const given = samples.map((content) => job(content));
+    const outdir = `${given[0].input}-bundle`;
+    const entry = join(import.meta.dir, "../../../src/media/extract/read.ts");
+    await Bun.$`${process.execPath} build ${entry} --target=bun --splitting --outdir=${outdir}`.quiet();
+    const script = `const { read } = await import("./read.js");
+    for (const job of ${JSON.stringify(given)}) console.log((await read(job)).reading.as);`;
+    const printed = await Bun.$`${process.execPath} --no-install -e ${script}`.cwd(outdir).text();
+    expect(printed).toBe("document\ndocument\ndocument\nimage\n");
+  },
+  SLOW_MACHINE_MS,
+);

@@ -53,6 +53,10 @@ describe("text", () => {
     expect(await text(content)).toBe(content),
   );
 
+  test("a stray NUL does not make it binary", async () => {
+    expect(await text("name,age\nMi\0ra,40\n")).toBe("name,age\nMi\0ra,40\n");
+  });
+
   test("is cut between characters, and only if there is more", async () => {
     const long = job("ab中文", "a.txt", { max_text_bytes: 7 });
     expect((await read(long)).reading).toEqual({ as: "document", textBytes: 5, cut: true });
@@ -282,6 +286,8 @@ describe("images", () => {
   test("a pixel bomb, a missing end and a format with no decoder each give their cause", async () => {
     expect(await failure(png(1, 1, red, [12_000, 12_000]))).toBe("too-complex");
     expect(await failure(png(300, 300, red).subarray(0, 200))).toBe("damaged");
+    const jpeg = await new Bun.Image(png(300, 300, red)).jpeg().buffer();
+    expect(await failure(jpeg.subarray(0, -100))).toBe("damaged");
     expect(await failure(latin1(`\0\0\x01\0\x01\0${"\0".repeat(40)}`), "a.ico")).toBe("unsupported");
   });
 });
