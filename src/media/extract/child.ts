@@ -1,4 +1,4 @@
-import { writeFileSync, writeSync } from "node:fs";
+import { readdirSync, writeFileSync, writeSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { type Job, nothing, type Report } from "./job.ts";
 import { read } from "./read.ts";
@@ -36,9 +36,12 @@ function line(report: Report): string {
 /** The server comes first, for the processor and when the machine runs out of memory. */
 function giveWay(): void {
   try {
-    // Linux keeps a priority for each thread. Those that decode images start later, and inherit it.
-    setPriority(constants.priority.PRIORITY_BELOW_NORMAL);
-    if (process.platform === "linux") writeFileSync("/proc/self/oom_score_adj", "1000");
+    // Linux keeps a priority for each thread, and those that decode images have already started.
+    const linux = process.platform === "linux";
+    for (const id of linux ? readdirSync("/proc/self/task") : [process.pid]) {
+      setPriority(Number(id), constants.priority.PRIORITY_BELOW_NORMAL);
+    }
+    if (linux) writeFileSync("/proc/self/oom_score_adj", "1000");
   } catch {
     // A sandbox may forbid either, and the limits hold without them.
   }
