@@ -4,7 +4,7 @@ import { join, relative, resolve } from "node:path";
 const root = join(import.meta.dir, "..");
 const outfile = resolve(process.argv[2] ?? join(root, "dist/turnpike"));
 await Bun.build({
-  entrypoints: [join(root, "src/main.ts")],
+  entrypoints: ["src/main.ts", "src/hooks/worker.ts"].map((path) => join(root, path)),
   // An executable that read .env or ran bunfig.toml preloads would obey whatever folder it is started in.
   compile: { outfile, autoloadDotenv: false, autoloadBunfig: false },
   minify: true,

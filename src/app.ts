@@ -1,7 +1,8 @@
+import { Agents } from "./agents/agents.ts";
 import { Models } from "./agents/models/models.ts";
 import type { Channel } from "./channels/channel.ts";
 import { Channels, channelNamespace } from "./channels/channels.ts";
-import { withTerminal } from "./channels/terminal.ts";
+import { TERMINAL, withTerminal } from "./channels/terminal.ts";
 import { commandNames } from "./commands/table.ts";
 import type { Config } from "./config/config.ts";
 import { LiveConfig } from "./config/live.ts";
@@ -9,25 +10,33 @@ import { type ConfigFile, readConfig, resolveConfig } from "./config/load.ts";
 import { SecretStore } from "./config/secret-store.ts";
 import type { ChannelEvent, Clock, Definition, StateEvent } from "./contract/index.ts";
 import type { Gateway } from "./gateway.ts";
+import { Hooks } from "./hooks/hooks.ts";
 import { type Servers, serve } from "./http/servers.ts";
 import { Claims } from "./inbox/claims.ts";
-import { Inbox } from "./inbox/inbox.ts";
+import { type Arrival, Inbox } from "./inbox/inbox.ts";
 import { laneOf } from "./inbox/messages.ts";
+import { giveUpWaiting } from "./inbox/stranded.ts";
+import { Attachments } from "./media/attachments.ts";
 import { noticesIn } from "./notices/index.ts";
 import { tellAdmins } from "./outbox/alerts.ts";
 import { Outbox } from "./outbox/outbox.ts";
-import { SECOND } from "./runtime/clock.ts";
-import { messageOf } from "./runtime/errors.ts";
+import { destinationOf } from "./outbox/replies.ts";
+import { HOUR, SECOND } from "./runtime/clock.ts";
 import { type LogOutput, type LogSettings, Logs } from "./runtime/logs.ts";
 import { Observers } from "./runtime/observers.ts";
 import { Redactor } from "./runtime/redactor.ts";
 import type { Services } from "./runtime/services.ts";
 import { finishesWithin } from "./runtime/signals.ts";
 import { lockFolder, openStore } from "./store/open.ts";
-import { keepSweeping } from "./store/retention.ts";
+import { keepSweeping, sweep } from "./store/retention.ts";
 import type { Store } from "./store/store.ts";
+import { Approvals } from "./tools/approvals.ts";
+import { McpServers } from "./tools/mcp/servers.ts";
+import { Web } from "./tools/web.ts";
 import { Callers } from "./turn/callers.ts";
+import { hasMedia } from "./turn/context.ts";
 import { runTurn } from "./turn/lifecycle.ts";
+import { Summaries } from "./turn/summaries.ts";
 import { Turns } from "./turn/turns.ts";
 
 export interface AppOptions {
@@ -40,6 +49,8 @@ export interface AppOptions {
   log?: Partial<Pick<LogSettings, "level" | "format">>;
   /** Connects no channel and opens no port, for `turnpike chat` when no server is running. */
   terminalOnly?: boolean;
+  /** How the guarded fetcher resolves and judges addresses. */
+  network?: ConstructorParameters<typeof Web>[1];
 }
 
 export interface App extends Gateway {
@@ -59,9 +70,13 @@ export async function startApp(options: AppOptions): Promise<App> {
   opened.defer(() => servers?.close());
 
   await gateway.outbox.recover();
+  const detail = "the terminal was closed before the answer was ready";
+  await giveUpWaiting(gateway, (name) => name === TERMINAL, { before: gateway.startedAt, detail });
+  opened.defer(() => closeParts(gateway));
   await gateway.liveConfig.start();
+  gateway.approvals.watchExpiry();
   const sweeping = new AbortController();
-  keepSweeping(gateway, sweeping.signal);
+  keepSweeping(gateway, sweeping.signal, () => sweepAll(gateway, options));
   opened.defer(() => sweeping.abort());
 
   const resources = opened.move();
@@ -85,14 +100,16 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
 
   const events = new Observers<[Channel, ChannelEvent]>(services.log);
   const claims = new Claims(services);
-  const callers = new Callers(services);
+  const web = new Web(services, options.network);
+  const media = new Attachments(services, () => web.fetcher());
+  const callers = new Callers(services, media);
+  const summaries = new Summaries(services);
+  const hooks = new Hooks({ clock, log: logs.logger("hooks") });
+  const mcp = new McpServers({ clock, redactor, log: logs.logger("mcp") });
   const models = new Models({ clock, log: logs.logger("models") });
   const inbox: Inbox = new Inbox(services, claims, {
     onEvent: (channel, event) => events.tell(channel, event),
-    onArrival({ conversation, route, released }) {
-      if (released) outbox.wake(conversation);
-      turns.wake(conversation, [laneOf(route)]);
-    },
+    onArrival: (arrival) => followArrival(gateway, arrival),
   });
   const channels: Channels = new Channels(
     services,
@@ -104,46 +121,88 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     secrets,
     (namespace) => logs.logger(namespace),
   );
-  const outbox = new Outbox(services, channels);
+  const outbox = new Outbox(services, channels, {
+    openAttachment: (conversation, id) => media.open(conversation, id),
+    onSent(conversation, text, { id }) {
+      hooks.run("messageSent", {
+        channel: conversation.channel,
+        conversation: destinationOf({ conversation }).conversation,
+        text,
+        id,
+      });
+    },
+  });
+  const agents = new Agents(clock, models, (model, error) => {
+    tellAdmins(
+      services,
+      outbox,
+      channels.all(),
+      noticesIn(inForce.server.language).modelNeedsAdmin(model, error.message),
+    );
+  });
+  const approvals = new Approvals(services, channels, outbox, (conversation) => turns.wake(conversation));
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
 
   const prepare = async (next: Config): Promise<() => Promise<void>> => {
     const config = withTerminal(options.terminalOnly ? { ...next, channels: new Map() } : next);
     const swapChannels = await channels.prepare(config.channels);
+    const swapHooks = await hooks.prepare(config.hooks);
     return async () => {
       inForce = config;
+      swapHooks();
       const debugged = [...config.channels.values()]
         .filter(({ debug }) => debug)
         .map(({ name }) => channelNamespace(name));
       logs.settings = { ...config.log, ...options.log, debugged: new Set(debugged) };
       models.reconcile(config.models);
+      mcp.reconcile(config.mcp);
       await swapChannels();
       turns.wakeAll();
       outbox.wakeAll();
     };
   };
   const liveConfig = new LiveConfig({ clock, sources, prepare, log: logs.logger("config") }, file, first);
-  const parts = { liveConfig, channels, claims, inbox, turns, callers, models, outbox, events };
-  const gateway: Gateway = { ...services, ...parts, startedAt: clock.now() };
+  const gateway: Gateway = {
+    ...services,
+    ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, events },
+    ...{ models, agents, summaries, media, web, mcp, hooks, approvals },
+    startedAt: clock.now(),
+  };
   events.subscribe((channel, event) => event.type === "state" && followState(gateway, channel, event));
   return gateway;
 }
 
+function followArrival({ outbox, media, turns }: Gateway, arrival: Arrival): void {
+  const { channel, message: id, conversation, route, event } = arrival;
+  if (arrival.released) outbox.wake(conversation);
+  // A platform's link may expire while the message waits for its turn.
+  if ((route === "agent" || route === "steer") && hasMedia(event)) media.receive(channel, { id, conversation, event });
+  if (route === "steer") turns.steer(conversation, event.sender.id, id);
+  turns.wake(conversation, [laneOf(route)]);
+}
+
+async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise<void> {
+  const { channels, clock, config, media } = gateway;
+  const before = clock.now() - config().delivery.expire_hours * HOUR;
+  const detail = "its channel was not running";
+  if (!terminalOnly) await giveUpWaiting(gateway, (name) => !channels.live(name), { before, detail });
+  await sweep(gateway);
+  await media.sweep();
+}
+
 function followState(gateway: Gateway, channel: Channel, { state, cause = "", cure = "" }: StateEvent): void {
-  const { outbox, claims, channels, config, log } = gateway;
+  const { outbox, claims, channels, config } = gateway;
   if (state === "healthy" || state === "waiting") {
     claims.announce(channel);
     outbox.wakeAll();
   } else if (state === "parked") {
     const text = noticesIn(config().server.language).channelParked(channel.name, cause, cure);
-    tellAdmins(gateway, outbox, channels.all(), text).catch((error) =>
-      log.error(`admins were not told: ${messageOf(error)}`),
-    );
+    tellAdmins(gateway, outbox, channels.all(), text);
   }
 }
 
 async function windDown(gateway: Gateway, servers: Servers | undefined, hurry?: AbortSignal): Promise<void> {
-  const { liveConfig, channels, turns, outbox, callers, models, clock, config } = gateway;
+  const { liveConfig, channels, turns, outbox, callers, clock, config } = gateway;
   servers?.stopAccepting();
   await liveConfig.close();
   await Promise.all(channels.all().map((channel) => channel.stop()));
@@ -158,5 +217,9 @@ async function windDown(gateway: Gateway, servers: Servers | undefined, hurry?: 
   // Only a disk that takes no writes could keep these waiting.
   await finishesWithin(clock, 2 * SECOND, ended);
   callers.dismissAll();
-  models.close();
+}
+
+async function closeParts({ approvals, summaries, models, hooks, media, mcp }: Gateway): Promise<void> {
+  for (const part of [approvals, summaries, models, hooks]) part.close();
+  await Promise.all([media.close(), mcp.close()]);
 }

@@ -49,7 +49,14 @@ action(
     .option("--debug", "log everything")
     .argument("[unknown...]"),
   async (options, [unknown]) => {
-    if (unknown) throw new OperatorError("There is no such command. `turnpike --help` lists them.");
+    if (unknown) {
+      const { closest } = await import("fastest-levenshtein");
+      const likely = closest(
+        unknown,
+        program.commands.map((command) => command.name()).filter((name) => name !== "extract"),
+      );
+      throw new OperatorError(`There is no such command. Did you mean ${likely}? \`turnpike --help\` lists them.`);
+    }
     await (await import("./cli/run.ts")).run(options, start);
     // A library may have left a socket or a timer behind.
     process.exit();

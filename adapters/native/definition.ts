@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Definition, httpUrl, secret } from "../../src/contract/index.ts";
 
 const settings = z.strictObject({

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import {
   BadPayload,
   type Ending,
@@ -9,6 +9,7 @@ import {
   type Sender,
   type Verified,
 } from "../../src/contract/index.ts";
+import { encode } from "./outbound.ts";
 
 const LONGEST_NAME = 256;
 const MOST_ATTACHMENTS = 32;
@@ -40,6 +41,7 @@ const body = z.strictObject({
   sender: z.strictObject({ id, name: name.nullish(), self: z.boolean().nullish(), bot: z.boolean().nullish() }),
   text: z.string().nullish(),
   mentions_bot: z.boolean().nullish(),
+  context_only: z.boolean().nullish(),
   // Counted first, so that a huge list is refused before its items are read.
   attachments: z.array(z.unknown()).max(MOST_ATTACHMENTS).pipe(z.array(attachment)).nullish(),
 });
@@ -86,8 +88,12 @@ function senderOf({ id, name, self, bot }: z.output<typeof body>["sender"]): Sen
   return { id, name: name ?? undefined, role };
 }
 
-function answer({ outcome, reason, replies }: Ending): Response {
-  return Response.json({ outcome, reason, replies });
+async function answer({ outcome, reason, replies }: Ending): Promise<Response> {
+  const encoded = replies.map(async ({ text, attachment }) => ({
+    text,
+    attachments: attachment && [await encode(attachment)],
+  }));
+  return Response.json({ outcome, reason, replies: await Promise.all(encoded) });
 }
 
 export function parseRequest({ headers, query, text }: Verified): Payload {
@@ -104,6 +110,7 @@ export function parseRequest({ headers, query, text }: Verified): Payload {
     sender: senderOf(message.sender),
     parts,
     addressee: message.mentions_bot ? "self" : undefined,
+    contextOnly: message.context_only || undefined,
     sentAt: Number(headers.get("webhook-timestamp")) * 1000,
   };
   return {

@@ -10,7 +10,7 @@ import {
 import type { Settings } from "./definition.ts";
 import { signedHeaders } from "./signature.ts";
 
-async function encode({ name, mimeType, content }: Attachment): Promise<Json> {
+export async function encode({ name, mimeType, content }: Attachment): Promise<Json> {
   return { name, mime_type: mimeType, data: (await content.bytes()).toBase64() };
 }
 
@@ -54,6 +54,7 @@ export async function deliver(
     in_reply_to: to.inReplyTo?.id,
     text: message.text,
     possible_repeat: message.possibleRepeat,
+    interim: message.interim,
     buttons: message.buttons,
     attachments: message.attachment && [await encode(message.attachment)],
   });

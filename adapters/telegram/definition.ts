@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { baseUrl, type Definition, secret } from "../../src/contract/index.ts";
 
 const amount = (fallback: number, description: string): z.ZodDefault<z.ZodNumber> =>

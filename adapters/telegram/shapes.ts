@@ -1,5 +1,5 @@
 // The fields of an update that are read. Whatever else Telegram adds is ignored.
-import { z } from "zod";
+import * as z from "zod";
 
 const text = z.string().optional();
 const number = z.number().optional();

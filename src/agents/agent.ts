@@ -1,10 +1,11 @@
-import type { ModelFailure } from "./models/model.ts";
+import type { ToolSpec } from "../tools/tool.ts";
+import type { ModelFailure, ToolCall, Usage } from "./models/model.ts";
 
 /** Tagged, so that what Turnpike added can later be told from what a person said. */
-export interface InputPart {
-  tag: "said" | "context" | "quote";
-  text: string;
-}
+export type InputPart =
+  | { tag: "said" | "context" | "quote" | "heard" | "attachment" | "summary"; text: string }
+  /** `text` names the image. Its bytes stay in the attachment. */
+  | { tag: "image"; text: string; attachment: number };
 
 export interface UserEntry {
   role: "user";
@@ -14,40 +15,96 @@ export interface UserEntry {
 export interface AssistantEntry {
   role: "assistant";
   text: string;
+  calls?: ToolCall[];
+  reasoning?: string;
   /** The answer was stopped or cut off. */
   interrupted?: true;
 }
 
-export type HistoryEntry = UserEntry | AssistantEntry;
+export interface ToolEntry {
+  role: "tool";
+  callId: string;
+  name: string;
+  text: string;
+}
 
-export interface AgentRequest {
+export type HistoryEntry = UserEntry | AssistantEntry | ToolEntry;
+
+export interface ModelUse extends Usage {
+  model: string;
+  ms: number;
+}
+
+/** What every request to an agent has. */
+export interface Situation {
+  prompt: string;
+  tools: ToolSpec[];
+  /** Stands for all that came before `history`. */
+  summary?: string;
   history: HistoryEntry[];
-  input: UserEntry;
   /** Who asked, among the accounts of every channel. */
   actor: string;
   signal: AbortSignal;
+  image(attachment: number): Promise<string | undefined>;
+  onUse(use: ModelUse): void;
+}
+
+export interface AgentRequest extends Situation {
+  input: UserEntry;
+  /** The tool calls, with their results, that an earlier run of this turn has made. */
+  steps: HistoryEntry[];
+  /** Ends the model's work, but lets a running tool finish. */
+  steered: AbortSignal;
   onText(delta: string): void;
+  /** Whether a request is waiting for the model to be free. */
+  onQueued(queued: boolean): void;
+  /** `blocked` when the call awaits an approval, which ends the turn. */
+  runTool(call: ToolCall, maxBytes: number): Promise<{ text: string; blocked?: boolean }>;
 }
 
 export type AgentEnding =
-  | { kind: "complete" }
-  /** The model ran into a length limit. */
-  | { kind: "length" }
-  /** The request's signal ended. */
+  | { kind: "complete" | "silent" | "blocked" }
+  /** The model ran into a length limit, with some of the answer written or, in `thought`, none. */
+  | { kind: "length" | "thought" }
+  | { kind: "tool-loop" | "bad-call" }
+  /** One of the request's signals ended. */
   | { kind: "interrupted" }
   | { kind: "failed"; failure: ModelFailure; detail: string };
 
-export interface AgentResult {
+/** What the session is to lose. */
+export interface Losses {
+  /** How many of the oldest history entries no longer fit. */
+  dropped: number;
+  /** How many of the newest ones the model refused. */
+  refused: number;
+  summaryRefused: boolean;
+}
+
+export interface AgentResult extends Losses {
   ending: AgentEnding;
   /** The answer, or as much of it as there was. */
   text: string;
   /** What the session gains. */
   entries: HistoryEntry[];
-  /** How many of the oldest history entries no longer fit. */
-  dropped: number;
+  /** The input has images that the model did not see. */
+  blind: boolean;
+  /** The session is near the end of the context, and should be summarised. */
+  crowded: boolean;
+}
+
+export interface Summary {
+  text: string;
+  /** How many of the oldest history entries it stands for. */
+  covers: number;
 }
 
 /** A back end. It knows no platform, and returns its expected endings as values. */
 export interface Agent {
   run(request: AgentRequest): Promise<AgentResult>;
+  /** Of the whole history when a person asks, else of its oldest part. Undefined if the model wrote none. */
+  summarize(situation: Situation, asker: "person" | "background"): Promise<Summary | undefined>;
+  /** A short yes or no, outside any session. */
+  judge(question: string, situation: Pick<Situation, "actor" | "signal" | "onUse">): Promise<boolean>;
+  /** How much text one attachment, tool result or piece of context may take. */
+  shareBytes(signal: AbortSignal): Promise<number>;
 }

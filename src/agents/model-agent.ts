@@ -1,63 +1,73 @@
-import type { Agent, AgentEnding, AgentRequest, AgentResult, HistoryEntry } from "./agent.ts";
-import { type Completion, type Model, ModelError, type ModelFailure } from "./models/model.ts";
-import { estimateTokens, startWithin, toMessages } from "./prompt.ts";
+import type { Sections } from "../config/schema.ts";
+import type { Clock } from "../contract/index.ts";
+import type { Agent, AgentRequest, AgentResult, HistoryEntry, Situation, Summary } from "./agent.ts";
+import { Asker, type Candidate, shareOf } from "./asker.ts";
+import { BYTES_PER_TOKEN, imagesIn } from "./prompt.ts";
+import { ToolLoop } from "./tool-loop.ts";
 
-const MOST_TOKENS_KEPT_FOR_ANSWER = 4096;
+type Candidates = [Candidate, ...Candidate[]];
 
-// After any other failure the question itself may be the cause, and keeping it would fail the next turn too.
-const NOT_THE_QUESTIONS_FAULT: ReadonlySet<ModelFailure> = new Set(["unreachable", "key", "balance", "not-found"]);
+const PART_KEPT_WHOLE = 0.25;
+const LONGEST_SUMMARY_TOKENS = 1500;
+const SMALL_CONTEXT = { contextTokens: 4096 };
 
-/** The built-in agent: a prompt and a model. */
+const question = (text: string): HistoryEntry[] => [{ role: "user", parts: [{ tag: "context", text }] }];
+const unheard = (): void => {};
+
+/** The built-in agent: a model, those to try when it is down, and those that see images for it. */
 export class ModelAgent implements Agent {
   constructor(
-    private readonly model: Model,
-    private readonly prompt: string,
+    private readonly clock: Clock,
+    private readonly models: Candidates,
+    private readonly seeing: Candidate[],
+    private readonly limits: Sections["tools"],
   ) {}
 
-  async run(request: AgentRequest): Promise<AgentResult> {
-    const progress = { text: "", dropped: 0 };
-    const onText = (delta: string): void => {
-      progress.text += delta;
-      request.onText(delta);
-    };
-    let ending: AgentEnding;
-    try {
-      const completion = await this.#complete({ ...request, onText }, progress);
-      progress.text = completion.text;
-      ending = { kind: completion.finish === "length" ? "length" : "complete" };
-    } catch (error) {
-      if (request.signal.aborted) ending = { kind: "interrupted" };
-      else if (error instanceof ModelError) ending = { kind: "failed", failure: error.kind, detail: error.message };
-      else throw error;
-    }
-    const text = progress.text.trim() ? progress.text : "";
-    // History is given up only for a question that was then answered.
-    return { ending, text, entries: entriesAfter(request, ending, text), dropped: text ? progress.dropped : 0 };
+  run(request: AgentRequest): Promise<AgentResult> {
+    const models =
+      imagesIn(request.input).length > 0 ? ([...new Set([...this.seeing, ...this.models])] as Candidates) : this.models;
+    const signal = AbortSignal.any([request.signal, request.steered]);
+    return new ToolLoop(new Asker(this.clock, models, { ...request, signal }), request, this.limits).run();
   }
 
-  async #complete(request: AgentRequest, progress: { text: string; dropped: number }): Promise<Completion> {
-    const { history, input, actor, signal, onText } = request;
-    const { contextTokens } = await this.model.facts(signal);
-    const forAnswer = Math.min(contextTokens / 4, MOST_TOKENS_KEPT_FOR_ANSWER);
-    const room = contextTokens - forAnswer - estimateTokens(this.prompt) - estimateTokens(input);
-    // Every trim costs the server its cache, so one trim makes room for many turns.
-    if (startWithin(history, room) > 0) progress.dropped = startWithin(history, room / 2);
-    for (;;) {
-      const kept = history.slice(progress.dropped);
-      try {
-        const messages = toMessages(this.prompt, [...kept, input]);
-        return await this.model.complete({ messages, actor, priority: "person", signal, onText });
-      } catch (error) {
-        const overflow = error instanceof ModelError && error.kind === "overflow";
-        if (!overflow || kept.length === 0 || progress.text) throw error;
-        progress.dropped = startWithin(history, kept.reduce((sum, entry) => sum + estimateTokens(entry), 0) / 2);
-      }
+  async summarize(situation: Situation, priority: "person" | "background"): Promise<Summary | undefined> {
+    const { history } = situation;
+    const whole = new Asker(this.clock, this.models, situation);
+    const start = await whole.startOfLast(PART_KEPT_WHOLE);
+    const covers = priority === "person" ? history.length : start;
+    if (covers === 0) return undefined;
+    const maxTokens = Math.min(LONGEST_SUMMARY_TOKENS, Math.ceil(whole.shareBytes / BYTES_PER_TOKEN / 2));
+    const entries = question(
+      `[Summarise this conversation so far for your own later use, in its language and at most ${Math.floor(maxTokens / 2)} words. ` +
+        "Keep names, facts, decisions and open questions. Write only the summary.]",
+    );
+    // With the same tools, the request begins as the conversation's did, and the server has that cached.
+    for (const withTools of [true, false]) {
+      const asker = new Asker(this.clock, this.models, { ...situation, history: history.slice(0, covers) });
+      const { text, calls } = await asker.ask({
+        entries,
+        withTools,
+        priority,
+        maxTokens,
+        noThinking: true,
+        onText: unheard,
+      });
+      if (text.trim() && !calls?.length) return { text: text.trim(), covers };
+      if (!asker.offeredTools) break;
     }
+    return undefined;
   }
-}
 
-function entriesAfter({ input }: AgentRequest, ending: AgentEnding, text: string): HistoryEntry[] {
-  if (text && ending.kind === "complete") return [input, { role: "assistant", text }];
-  if (text || ending.kind === "interrupted") return [input, { role: "assistant", text, interrupted: true }];
-  return ending.kind === "failed" && NOT_THE_QUESTIONS_FAULT.has(ending.failure) ? [input] : [];
+  async judge(text: string, asking: Pick<Situation, "actor" | "signal" | "onUse">): Promise<boolean> {
+    const situation = { ...asking, prompt: "", tools: [], history: [], image: async () => undefined };
+    const options = { withTools: false, priority: "person", maxTokens: 8, noThinking: true, onText: unheard } as const;
+    const verdict = await new Asker(this.clock, this.models, situation).ask({ ...options, entries: question(text) });
+    return /^\W*(yes|是)/i.test(verdict.text);
+  }
+
+  async shareBytes(signal: AbortSignal): Promise<number> {
+    const [first] = this.models;
+    const facts = await first.model.facts(signal, true).catch(() => SMALL_CONTEXT);
+    return Math.min(this.limits.max_result_bytes, shareOf(facts, first));
+  }
 }

@@ -45,6 +45,7 @@ export class Channel {
   #supervisor: Supervisor | undefined;
   #state: Omit<Health, "lastAliveAt" | "lastMessageAt">;
   #menuLanguage: string | undefined;
+  #stopped = false;
   lastMessageAt: number | undefined;
 
   /** `adapter` is absent when the channel is disabled or could not be built, and `buildFault` then says why. */
@@ -85,6 +86,7 @@ export class Channel {
 
   /** Stops receiving. Sends that are under way finish. */
   async stop(): Promise<void> {
+    this.#stopped = true;
     await this.#supervisor?.stop();
   }
 
@@ -97,8 +99,11 @@ export class Channel {
   }
 
   /** Makes one call to the platform under a deadline. Whatever goes wrong comes out as a `PlatformError`. */
-  async call<T>(work: (signal: AbortSignal) => Promise<T>, call = new AbortController()): Promise<T> {
-    const seconds = this.services.config().delivery.timeout_seconds;
+  async call<T>(
+    work: (signal: AbortSignal) => Promise<T>,
+    { call = new AbortController(), extraSeconds = 0 } = {},
+  ): Promise<T> {
+    const seconds = this.services.config().delivery.timeout_seconds + extraSeconds;
     const cancelDeadline = this.services.clock.after(seconds * SECOND, () =>
       call.abort(new PlatformError("unknown", `the platform did not answer within ${seconds} s`)),
     );
@@ -136,7 +141,8 @@ export class Channel {
   }
 
   #park(fault: PlatformError): void {
-    if (this.#state.state === "parked") return;
+    // A call that outlived its channel was made with a credential that has since been replaced.
+    if (this.#stopped || this.#state.state === "parked") return;
     this.#report({ state: "parked", cause: fault.message, cure: fault.details.cure });
     this.#supervisor?.interrupt(fault);
   }

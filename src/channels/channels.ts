@@ -5,6 +5,7 @@ import { messageOf, OperatorError } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { Channel, type ChannelLinks, type LiveChannel } from "./channel.ts";
 import { channelFetch } from "./fetch.ts";
+import { followRenames } from "./renames.ts";
 import { channelSecrets, channelStorage } from "./storage.ts";
 
 export function channelNamespace(name: string): string {
@@ -53,6 +54,7 @@ export class Channels {
       for (const { config, channel, keep } of built) if (keep) channel.update(config);
       // A renamed channel is the same bot, which must never have two connections.
       await Promise.all(previous.filter((old) => this.get(old.name) !== old).map((old) => old.stop()));
+      await followRenames(this.services, this.all());
       for (const { channel, keep } of built) if (!keep) channel.start();
     };
   }

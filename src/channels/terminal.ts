@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { ChannelConfig, Config } from "../config/config.ts";
 import { schemas } from "../config/schema.ts";
 import { type Adapter, type Definition, type MessageEvent, markdownDialect, PlatformError } from "../contract/index.ts";

@@ -1,6 +1,5 @@
 import { createInterface } from "node:readline";
 import { createParser } from "eventsource-parser";
-import { writeStarterConfig } from "../config/starter.ts";
 import { OperatorError } from "../runtime/errors.ts";
 import type { OperatorEnding } from "../turn/callers.ts";
 import { type ChatEvent, type ChatRequest, chatInTerminal } from "../turn/terminal-chat.ts";
@@ -32,20 +31,23 @@ export async function chat(text: string, options: ChatOptions, start: Start): Pr
   console.log("Type a message, or /help. Ctrl-C stops an answer, and Ctrl-D leaves.");
   const terminal = createInterface({ input: process.stdin, output: process.stdout, prompt: "> " });
   let answering = false;
+  let closed = false;
+  terminal.once("close", () => {
+    closed = true;
+  });
   terminal.on("SIGINT", () => (answering ? stop() : terminal.close()));
   terminal.prompt();
   for await (const typed of terminal) {
     answering = true;
     if (typed.trim()) await exchange(line, typed, options);
     answering = false;
-    terminal.prompt();
+    if (!closed) terminal.prompt();
   }
   return 0;
 }
 
 /** Through the running server if there is one, else with the same parts in this process. */
 async function connect(configFile: string, start: Start): Promise<Line> {
-  writeStarterConfig(configFile);
   const dataDir = findDataDir(configFile);
   if (await callServer(dataDir, "/status")) {
     return { say: (request, tell) => sayToServer(dataDir, request, tell), [Symbol.asyncDispose]: async () => {} };

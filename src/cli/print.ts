@@ -1,9 +1,3 @@
-/** A moment in the host's time zone, to the second. */
-export function localTime(moment: number): string {
-  const shifted = moment - new Date(moment).getTimezoneOffset() * 60_000;
-  return new Date(shifted).toISOString().slice(0, 19).replace("T", " ");
-}
-
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 120_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`;

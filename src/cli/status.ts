@@ -1,3 +1,4 @@
+import type { ModelFacts } from "../agents/models/model.ts";
 import { describeProblem } from "../config/config.ts";
 import type { Status } from "../reports/status.ts";
 import { oneLine } from "../runtime/text.ts";
@@ -10,7 +11,7 @@ export async function status(options: { config: string; json?: boolean }): Promi
   const report = await askServer<Status>(dataDir, "/status");
   if (options.json) printJson(report ? { running: true, ...report } : { running: false, ok: false });
   else if (report) console.log(describe(report, Date.now()).map(oneLine).join("\n"));
-  else console.error(`Turnpike is not running on ${dataDir}. Start it with \`turnpike run\`.`);
+  else console.error(`Turnpike is not running as a server on ${dataDir}. Start it with \`turnpike run\`.`);
   return report ? 0 : 1;
 }
 
@@ -32,14 +33,26 @@ function describe(report: Status, now: number): string[] {
     ...report.channels.flatMap((channel) => describeChannel(channel, now)),
     "",
     report.models.length > 0 ? "Models:" : "Models: none. Add one to the config.",
-    ...report.models.flatMap(({ name, server, running, waiting, lastFault }) => [
-      `  ${name} (${server}): ${running} running, ${waiting} waiting`,
+    ...report.models.flatMap(({ name, server, running, slots, waiting, lastFault, ...facts }) => [
+      `  ${name} (${server}): ${running} of ${slots} running, ${waiting} waiting${describeFacts(facts)}`,
       ...(lastFault ? [`    Last fault: ${lastFault}`] : []),
     ]),
+    ...(report.mcp.length > 0 ? ["", "MCP servers:"] : []),
+    ...report.mcp.map(
+      ({ name, state, tools, fault }) =>
+        `  ${name}: ${state}${tools === undefined ? "" : `, ${tools} tools`}${fault ? `. ${fault}` : ""}`,
+    ),
     "",
+    ...report.stranded.map((name) => `Messages or replies are waiting for the channel ${name}, which is not running.`),
     `Turns: ${turns.running} running, ${turns.unanswered} messages unanswered`,
     `Deliveries: ${unsent.length > 0 ? `${unsent.join(", ")}. \`turnpike trace\` says why.` : "all sent"}`,
   ];
+}
+
+function describeFacts({ contextTokens, vision, tools }: Partial<ModelFacts>): string {
+  const told = (fact: boolean | undefined, what: string): string =>
+    fact === undefined ? "" : `, ${fact ? "" : "no "}${what}`;
+  return `${contextTokens ? `, context of ${contextTokens} tokens` : ""}${told(vision, "images")}${told(tools, "tools")}`;
 }
 
 function describeChannel(channel: Status["channels"][number], now: number): string[] {

@@ -1,12 +1,9 @@
+import type { Gateway } from "../gateway.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { failure, notice, type Turn, type TurnResult } from "../turn/turn.ts";
-import type { CommandServices } from "./command.ts";
 
 /** Makes the sender of a correct code an admin. The config is the only record of access, so that is an edit. */
-export async function claimAdmin(
-  { liveConfig }: CommandServices,
-  { address, actor, notices }: Turn,
-): Promise<TurnResult> {
+export async function claimAdmin({ liveConfig }: Gateway, { address, actor, notices }: Turn): Promise<TurnResult> {
   const { channel } = address;
   try {
     await liveConfig.addAdmin(channel.name, actor.id);

@@ -1,30 +1,29 @@
+import type { Gateway } from "../gateway.ts";
 import { type Route, textOf } from "../inbox/messages.ts";
 import type { Notices } from "../notices/index.ts";
-import { endSession } from "../turn/sessions.ts";
+import { bindingOf } from "../turn/sessions.ts";
 import { type LinkedTurn, notice, type TurnResult } from "../turn/turn.ts";
-import type { Command, CommandServices } from "./command.ts";
+import { auth } from "./auth.ts";
+import type { Command } from "./command.ts";
+import { compact, newSession, session } from "./session.ts";
+import { config, model, models, usage } from "./settings.ts";
 
 export type CommandName = keyof Notices["commands"];
 
 const table: Record<CommandName, Command> = {
   start: { run: (_, { notices }) => notice(notices.greeting) },
-
-  new: {
-    inOrder: true,
-    run: ({ store }, { notices, address, agent }) => ({
-      ...notice(notices.newSession),
-      write: () => endSession(store, address.conversation.id, agent),
-    }),
-  },
-
+  new: newSession,
   stop: {
     run: async ({ turns }, turn) =>
       notice((await turns.stop(turn)) ? turn.notices.stopped : turn.notices.nothingToStop),
   },
+  // With a correction after it, it is no command but a message for the agent.
+  steer: { run: (_, { notices }) => notice(notices.steerUsage) },
 
   status: {
-    run({ turns, models, liveConfig }, { notices, config, address, agent, actor }) {
-      const model = config.agents.get(agent)?.model;
+    run({ turns, models, liveConfig, store }, turn) {
+      const { notices, address, agent, actor } = turn;
+      const { model } = bindingOf(store, turn);
       const modelQueue = models.status().find(({ name }) => name === model)?.waiting ?? 0;
       const status = notices.status({ agent, model, modelQueue, ...turns.load(address.conversation.id) });
       return notice(actor.admin && liveConfig.refusal ? `${status}\n${notices.configRefused}` : status);
@@ -36,6 +35,13 @@ const table: Record<CommandName, Command> = {
       notice(notices.whoami({ ...conversation, account: actor.id, admin: actor.admin, channel: channel.name })),
   },
 
+  model,
+  models,
+  config,
+  usage,
+  session,
+  compact,
+  auth,
   help: {
     run: (_, { notices }) => notice(commandNames.map((name) => `/${name} - ${notices.commands[name]}`).join("\n")),
   },
@@ -43,10 +49,18 @@ const table: Record<CommandName, Command> = {
 
 export const commandNames = Object.keys(table) as CommandName[];
 
+export interface TypedCommand {
+  name: string;
+  /** Absent if there is none of that name. */
+  command: Command | undefined;
+  argument: string;
+}
+
 // A path such as /etc/hosts is not a command. Chinese keyboards type the full-width slash.
 const COMMAND = /^\s*[/／]([a-z][\w-]{0,31})(?:\s+|$)/i;
 
-function parse(text: string): { name: string; command: Command | undefined; argument: string } | undefined {
+/** Undefined for ordinary text. */
+export function parseCommand(text: string): TypedCommand | undefined {
   const match = COMMAND.exec(text);
   const name = match?.[1]?.toLowerCase();
   if (!match || !name) return undefined;
@@ -54,14 +68,14 @@ function parse(text: string): { name: string; command: Command | undefined; argu
   return { name, command, argument: text.slice(match[0].length).trim() };
 }
 
-/** The route of a command, known or not, or undefined for ordinary text. */
-export function commandRoute(text: string): Route | undefined {
-  const parsed = parse(text);
-  return parsed && (parsed.command?.inOrder ? "command" : "instant");
+export function routeOf({ command, argument }: TypedCommand): Route {
+  if (command === table.steer && argument) return "steer";
+  // Asking which model is in use changes nothing, so it need not wait.
+  return command?.inOrder && (command !== model || argument) ? "command" : "instant";
 }
 
-export async function runCommand(services: CommandServices, turn: LinkedTurn): Promise<TurnResult> {
-  const { name = "", command, argument = "" } = parse(textOf(turn.messages[0].event)) ?? {};
-  if (command) return command.run(services, turn, argument);
+export async function runCommand(gateway: Gateway, turn: LinkedTurn): Promise<TurnResult> {
+  const { name = "", command, argument = "" } = parseCommand(textOf(turn.messages[0].event)) ?? {};
+  if (command) return command.run(gateway, turn, argument);
   return { ...notice(turn.notices.unknownCommand(name)), reason: "unknown-command" };
 }

@@ -46,7 +46,8 @@ export function canShow({ source, target }: Reference): boolean {
 /** The spellings of a value that must stay hidden: all of it, or only the password of an address. */
 export function hiddenParts(value: string, rule: Rule): string[] {
   if (rule.plain || value === "") return [];
-  if (!rule.address) return [value.replace(SCHEME, "")];
+  // A value of several lines, such as a private key, may be logged a line at a time.
+  if (!rule.address) return [value.replace(SCHEME, ""), ...value.split(/\r?\n/).filter((line) => line !== value)];
   if (!value.includes("@")) return [];
   const url = URL.parse(value);
   // Some proxies take their key as the user name.

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { providers } from "../agents/models/presets.ts";
 import { baseUrl, type Definition, httpUrl, secret } from "../contract/index.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Definition } from "../contract/index.ts";
 import { groups, schemas } from "./schema.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Definition } from "../contract/index.ts";
 import type { Finding } from "./findings.ts";
 import { bare, isTable, OTHER_NAMES, type Table, tablesIn, tablesOf, type Values } from "./tables.ts";

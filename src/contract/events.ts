@@ -8,6 +8,8 @@ export interface MessageEvent extends ReplyTarget {
   parts: Part[];
   /** `self` when the bot is named; `other` when the message is explicitly for a different bot. */
   addressee?: "self" | "other";
+  /** Something for the agent to know at its next turn. It starts none. */
+  contextOnly?: boolean;
   /** Other people named in the text. */
   mentions?: Sender[];
   quote?: Quote;

@@ -90,6 +90,8 @@ export interface OutgoingMessage extends Content {
   quote: boolean;
   /** An earlier attempt may have arrived. Without idempotent sends, the text already says so. */
   possibleRepeat: boolean;
+  /** Said while the answer is still being worked on. */
+  interim?: boolean;
   buttons?: Button[];
   /** Sent alone: `text` is empty. */
   attachment?: Attachment;

@@ -1,4 +1,7 @@
-import { z } from "zod";
+import * as z from "zod";
+
+// Compiling validators costs a megabyte and saves nothing at our rates. Every schema is built after this module.
+z.config({ jitless: true });
 
 export interface SecretRule {
   /** The channel cannot start without it. */

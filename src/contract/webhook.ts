@@ -1,5 +1,6 @@
 import type { ConnectionContext } from "./adapter.ts";
 import type { PlatformEvent } from "./events.ts";
+import type { Attachment } from "./messages.ts";
 
 export interface WebhookRequest {
   headers: Headers;
@@ -19,10 +20,10 @@ export interface Verified {
 
 /** How a message ended, for a caller that waited. */
 export interface Ending {
-  outcome: "replied" | "silent" | "stopped" | "failed" | "refused";
+  outcome: "replied" | "silent" | "blocked" | "stopped" | "failed" | "refused";
   /** Why there is no answer, as a short code. */
   reason?: string;
-  replies: { text: string }[];
+  replies: { text: string; attachment?: Attachment }[];
 }
 
 export interface Payload {
@@ -30,7 +31,7 @@ export interface Payload {
   /** The acknowledgement, given once the events are stored. */
   acknowledge(): Response;
   /** Set when the caller keeps its request open for the replies to the one message in `events`. */
-  answer?(ending: Ending): Response;
+  answer?(ending: Ending): Response | Promise<Response>;
 }
 
 /** The steps run in the order they are listed, and none runs without a credential. */

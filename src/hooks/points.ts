@@ -19,8 +19,8 @@ export interface HookEvents {
   messageSending: TurnPlace & { text: string; kind: "answer" | "notice" | "tool"; attachment?: string };
   /** After the platform has taken one message. */
   messageSent: Place & { text: string; id?: string };
-  beforeTool: TurnPlace & { tool: string; input: Arguments };
-  afterTool: TurnPlace & { tool: string; input: Arguments; result: string; failed: boolean };
+  beforeTool: TurnPlace & { tool: string; input: Arguments; workspace?: string };
+  afterTool: TurnPlace & { tool: string; input: Arguments; result: string; failed: boolean; workspace?: string };
 }
 
 export type HookPoint = keyof HookEvents;

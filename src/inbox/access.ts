@@ -1,7 +1,11 @@
 import type { ChannelConfig, Config } from "../config/config.ts";
+import { type LinkSettings, schemas } from "../config/schema.ts";
 import type { MessageEvent, Sender } from "../contract/index.ts";
 
-export type AccessRefusal = "own-message" | "other-bot" | "user-not-allowed" | "group-not-allowed" | "no-link";
+export type AccessRefusal =
+  "own-message" | "other-bot" | "user-not-allowed" | "group-not-allowed" | "not-in-link" | "no-link";
+
+const LINK_DEFAULTS = schemas.link.parse({ channel: "", chat: "-", agent: "" });
 
 export function isAdmin(channel: ChannelConfig, sender: Sender): boolean {
   return sender.role !== "anonymous" && channel.admins.includes(sender.id);
@@ -11,13 +15,13 @@ export function admitsGroup(channel: ChannelConfig, chatIds: string[]): boolean 
   return channel.allow_groups.some((id) => id === "*" || chatIds.includes(id));
 }
 
-/** The agent that this sender may reach in this chat, or why there is none. Only platform ids are compared. */
+/** The link through which this sender reaches an agent in this chat, or why there is none. Only platform ids are compared. */
 export function checkAccess(
   config: Config,
   channel: ChannelConfig,
   { sender, conversation }: Pick<MessageEvent, "sender" | "conversation">,
   chatIds: string[],
-): { agent: string } | { refusal: AccessRefusal } {
+): { link: LinkSettings } | { refusal: AccessRefusal } {
   if (sender.role === "self") return { refusal: "own-message" };
   const listed = isAdmin(channel, sender) || (sender.role !== "anonymous" && channel.allow_users.includes(sender.id));
   // Two bots that may answer each other never stop.
@@ -28,6 +32,11 @@ export function checkAccess(
     return { refusal: "group-not-allowed" };
   }
   const link = config.links.find((link) => link.channel === channel.name && chatIds.includes(link.chat));
-  const agent = link?.agent ?? channel.agent;
-  return agent === undefined ? { refusal: "no-link" } : { agent };
+  if (link?.allow_users && !isAdmin(channel, sender)) {
+    const named = link.allow_users.some((id) => id === "*" || (id === sender.id && sender.role !== "anonymous"));
+    if (!named) return { refusal: "not-in-link" };
+  }
+  if (link) return { link };
+  if (channel.agent === undefined) return { refusal: "no-link" };
+  return { link: { ...LINK_DEFAULTS, channel: channel.name, chat: conversation.chat, agent: channel.agent } };
 }

@@ -1,5 +1,6 @@
 import type { Channel } from "../channels/channel.ts";
 import { MINUTE } from "../runtime/clock.ts";
+import { randomCode } from "../runtime/codes.ts";
 import type { Services } from "../runtime/services.ts";
 
 export interface Claim {
@@ -9,29 +10,30 @@ export interface Claim {
   link?: string;
 }
 
-// No look-alikes. Twelve of these cannot be guessed in a code's lifetime at any rate that a platform allows.
-const ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+// Too long to guess in a code's lifetime at any rate that a platform allows.
 const LENGTH = 12;
 const TYPED_CODE = new RegExp(`^\\s*(?:/start\\s+)?([a-z0-9]{${LENGTH}})\\s*$`, "i");
 
 /** The single-use codes with which the first admin of a channel proves that they can read the server's output. */
 export class Claims {
-  readonly #open = new Map<string, Omit<Claim, "link">>();
+  readonly #open = new Map<string, Claim>();
+  readonly #announced = new WeakSet<Claim>();
 
   constructor(private readonly services: Services) {}
 
   /** The code for a channel that has no admin, made now if there is no valid one. */
   current(channel: Channel): Claim | undefined {
-    if (channel.config.admins.length > 0 || !channel.adapter) return undefined;
+    if (channel.config.admins.length > 0 || !channel.adapter || channel.health.state === "parked") return undefined;
     const claim = this.#valid(channel) ?? this.#issue(channel);
     return { ...claim, link: channel.adapter.startLink?.(claim.code) };
   }
 
   /** Logs the code of a channel that admits nobody yet, once for each code. */
   announce(channel: Channel): void {
-    if (channel.config.allow_users.length > 0 || this.#valid(channel)) return;
-    const claim = this.current(channel);
-    if (!claim) return;
+    const claim = channel.config.allow_users.length === 0 ? this.current(channel) : undefined;
+    const issued = this.#valid(channel);
+    if (!claim || !issued || this.#announced.has(issued)) return;
+    this.#announced.add(issued);
     const minutes = this.services.config().connections.claim_minutes;
     const link = claim.link ? `, or open ${claim.link}` : "";
     channel.log.info(
@@ -55,7 +57,7 @@ export class Claims {
 
   #issue(channel: Channel): Claim {
     const { clock, config } = this.services;
-    const code = Array.from(crypto.getRandomValues(new Uint8Array(LENGTH)), (byte) => ALPHABET[byte % 32]).join("");
+    const code = randomCode(LENGTH);
     const claim = { code, expiresAt: clock.now() + config().connections.claim_minutes * MINUTE };
     this.#open.set(channel.name, claim);
     return claim;

@@ -2,25 +2,30 @@ import type { LiveChannel } from "../channels/channel.ts";
 import { writeValue } from "../channels/storage.ts";
 import type { ConversationEvent, MessageEvent, PlatformEvent } from "../contract/index.ts";
 import { releaseHeld } from "../outbox/deliveries.ts";
+import { SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { admitsGroup } from "./access.ts";
-import { admit, type Verdict } from "./admission.ts";
+import { admit, pressAsMessage, type Verdict } from "./admission.ts";
 import type { Claims } from "./claims.ts";
 import { moveChat, touchConversation } from "./conversations.ts";
-import { countWaiting, findMessage, insertMessage, laneOf, type Route } from "./messages.ts";
+import { Floods } from "./floods.ts";
+import { gistOf, keepHeard } from "./heard.ts";
+import { findMessage, insertMessage, isBareMedia, type Route, type WaitingMessage, waitingIn } from "./messages.ts";
 import { type Refusal, recordRefusal } from "./refusals.ts";
 import type { Parsed } from "./webhook.ts";
 
 export interface Arrival {
+  channel: LiveChannel;
   message: number;
   conversation: number;
   route: Route;
+  event: MessageEvent;
   /** Deliveries that were held until this user wrote again are now free to go. */
   released: boolean;
 }
 
 /** What became of a message. A duplicate names the message that it repeats. */
-export type Receipt = Arrival | { refusal: Refusal; message?: number };
+export type Receipt = Arrival | { refusal: Refusal; message?: number } | { heard: true; message?: undefined };
 
 export interface InboxLinks {
   onArrival(arrival: Arrival): void;
@@ -29,11 +34,15 @@ export interface InboxLinks {
 
 /** The one way in. Its methods resolve once everything is on disk, with a receipt for each message. */
 export class Inbox {
+  readonly #floods: Floods;
+
   constructor(
     private readonly services: Services,
     private readonly claims: Claims,
     private readonly links: InboxLinks,
-  ) {}
+  ) {
+    this.#floods = new Floods(services);
+  }
 
   /** For a channel that fetches its own events, or is built in. */
   emit(channel: LiveChannel, events: PlatformEvent[], cursor?: string): Promise<Receipt[]> {
@@ -50,43 +59,63 @@ export class Inbox {
     if (events.length === 0 && cursor === undefined) return [];
     for (const event of events) if (event.type === "conversation") await this.#followMove(channel, event);
 
-    const judged = events
-      .filter((event) => event.type === "message")
-      .map((event) => ({ event, verdict: admit(services, this.claims, channel, event) }));
+    const verdicts = events
+      .map((event) => (event.type === "button" ? pressAsMessage(event) : event))
+      .filter((event) => event?.type === "message")
+      .map((event) => admit(services, this.claims, channel, event));
     const work = (): Receipt[] => {
       if (cursor !== undefined) writeValue(services, channel.bot, "cursor", cursor);
-      return judged.map(({ event, verdict }) => this.#store(channel, event, verdict));
+      return verdicts.map((verdict) => this.#store(channel, verdict));
     };
-    // Strangers must not be able to wear out an SD card.
-    const admitted = judged.some(({ verdict }) => "route" in verdict);
-    const receipts = await (admitted ? services.store.commit(work) : services.store.note(work));
+    const receipts = await (verdicts.some(isWorthASync) ? services.store.commit(work) : services.store.note(work));
 
-    if (judged.length > 0) channel.lastMessageAt = services.clock.now();
+    if (verdicts.length > 0) channel.lastMessageAt = services.clock.now();
     for (const receipt of receipts) if ("route" in receipt) this.links.onArrival(receipt);
     for (const event of events) this.links.onEvent(channel, event);
     return receipts;
   }
 
-  #store(channel: LiveChannel, event: MessageEvent, verdict: Verdict): Receipt {
+  #store(channel: LiveChannel, verdict: Verdict): Receipt {
     const { services } = this;
     const { store } = services;
+    const { event } = verdict;
     if ("refusal" in verdict) return this.#refuse(channel, event, verdict.refusal);
     const original = findMessage(store, channel.bot, event);
     if (original !== undefined) return { ...this.#refuse(channel, event, "duplicate"), message: original };
 
     const conversation = touchConversation(services, channel.name, event.conversation, event.sender);
-    const room =
-      laneOf(verdict.route) === "queue" ? services.config().turns.max_waiting - countWaiting(store, conversation) : 1;
-    if (room < 0) return this.#refuse(channel, event, "too-many-waiting");
-    const route = room === 0 ? "overflow" : verdict.route;
-    const kept = route === "claim" ? { ...event, parts: [] } : event;
+    const queue = waitingIn(store, conversation, "queue");
+    const wanted = this.#belongsToCaption(verdict, queue) ? "agent" : verdict.route;
+    const allowed =
+      wanted === "heard"
+        ? { route: wanted }
+        : this.#floods.check({ channel, conversation, event, route: wanted, queue });
+    if ("refusal" in allowed) return this.#refuse(channel, event, allowed.refusal);
+    const { route } = allowed;
+    if (route === "heard") {
+      const heard = { sender: event.sender, text: gistOf(event.parts), injected: event.contextOnly === true };
+      return keepHeard(services, conversation, heard, event.id)
+        ? { heard: true }
+        : this.#refuse(channel, event, "duplicate");
+    }
+
+    const kept = route === "overflow" || route === "limited" ? { ...event, parts: [], quote: undefined } : event;
     const message = insertMessage(store, channel.bot, conversation, {
       route,
       receivedAt: services.clock.now(),
       event: kept,
     });
     channel.log.debug("stored a message", { message, route, chat: event.conversation.chat, sender: event.sender.id });
-    return { message, conversation, route, released: releaseHeld(services, conversation, event) };
+    return { channel, message, conversation, route, event: kept, released: releaseHeld(services, conversation, event) };
+  }
+
+  /** Only one picture of an album carries the caption, and with it the mention. */
+  #belongsToCaption({ event, ...verdict }: Verdict, queue: WaitingMessage[]): boolean {
+    if (!("route" in verdict) || event.contextOnly || event.addressee || !isBareMedia(event)) return false;
+    const since = this.services.clock.now() - this.services.config().media.gather_seconds * SECOND;
+    return queue.some(
+      ({ sender, route, receivedAt }) => sender === event.sender.id && route === "agent" && receivedAt >= since,
+    );
   }
 
   #refuse(channel: LiveChannel, event: MessageEvent, refusal: Refusal): { refusal: Refusal } {
@@ -103,4 +132,9 @@ export class Inbox {
       to: conversation.chat,
     });
   }
+}
+
+/** Strangers and a group's chatter must not be able to wear out an SD card. */
+function isWorthASync({ event, ...verdict }: Verdict): boolean {
+  return "route" in verdict && (verdict.route !== "heard" || event.contextOnly === true || isBareMedia(event));
 }

@@ -1,12 +1,26 @@
 import type { ModelFailure } from "../agents/models/model.ts";
+import type { MediaFailure } from "../media/media.ts";
+import type { CallState } from "../tools/journal.ts";
+import type { Totals } from "../turn/usage.ts";
+
+const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals): string =>
+  `${promptTokens} tokens in (${cachedTokens} cached), ${completionTokens} out${cost ? `, cost ${cost.toPrecision(3)}` : ""}`;
 
 export const en = {
   commands: {
     start: "Say hello",
     new: "Start a new conversation",
     stop: "Stop your running answer",
+    steer: "Correct your running answer",
     status: "Show what the bot is doing",
     whoami: "Show your id and this chat's",
+    model: "Show or change the model",
+    models: "List the models",
+    config: "Show this chat's settings",
+    usage: "Show your use of tokens",
+    session: "Show this conversation's size",
+    compact: "Replace the history with a summary",
+    auth: "Decide on a tool request",
     help: "List the commands",
   },
   greeting: "Hello! Send me a message and I will answer. /help lists the commands.",
@@ -27,6 +41,26 @@ export const en = {
       `This chat: ${facts.answering ? "answering now" : "idle"}, ${facts.waiting} waiting`,
       `Requests queued for the model: ${facts.modelQueue}`,
     ].join("\n"),
+  steerUsage: "Write the correction after the command, like this: /steer in French, please",
+  adminsOnly: "Only an admin may do that.",
+  currentModel: (name: string) => `Model: ${name}. /models lists the others, and /model NAME changes it.`,
+  modelChanged: (name: string) => `This chat now uses ${name}.`,
+  unknownModel: (names: string[]) => `There is no such model. Choose from: ${[...names, "default"].join(", ")}.`,
+  usage: (own: { today: Totals; month: Totals }, agent?: { today: Totals; month: Totals }) =>
+    [
+      `You today: ${totals(own.today)}`,
+      `You this month: ${totals(own.month)}`,
+      ...(agent ? [`Everyone today: ${totals(agent.today)}`, `Everyone this month: ${totals(agent.month)}`] : []),
+    ].join("\n"),
+  session: (facts: { id: number; startedAt: string; questions: number; tokens: number; summarised: boolean }) =>
+    [
+      `Session ${facts.id}, started ${facts.startedAt}`,
+      `In the prompt: ${facts.questions} of your turns, about ${facts.tokens} tokens`,
+      ...(facts.summarised ? ["Earlier turns are summarised."] : []),
+    ].join("\n"),
+  noSession: "This conversation has no history yet.",
+  compacted: "The history has been replaced with a summary.",
+  notCompacted: "The model wrote no summary, so the history is unchanged.",
   configRefused: "The last config change was refused. Run `turnpike status` on the server to see why.",
   claimed: "You are now this channel's admin. Send me a message to begin.",
   claimByHand: (channel: string, line: string) =>
@@ -34,6 +68,65 @@ export const en = {
   channelParked: (channel: string, cause: string, cure: string) =>
     `The channel "${channel}" has stopped and needs you: ${cause}. ${cure}`,
 
+  modelNeedsAdmin: (model: string, cause: string) => `The model "${model}" needs you: ${cause}`,
+
+  approval: {
+    ask: (request: { code: string; tool: string; input: string; who: string; minutes: number }) =>
+      [
+        `${request.who} wants to run ${request.tool} with:`,
+        request.input,
+        `An admin can answer within ${request.minutes} minutes:`,
+        `/auth grant ${request.code}`,
+        `/auth deny ${request.code}`,
+      ].join("\n"),
+    grant: "Allow",
+    deny: "Deny",
+    waiting: (tool: string) => `Running ${tool} needs an admin's approval, so I have asked for it.`,
+    granted: (tool: string) => `Approved. Running ${tool}.`,
+    denied: (tool: string) => `The request to run ${tool} was denied.`,
+    expired: (tool: string) => `Nobody approved ${tool} in time, so it was not run.`,
+    alreadyDecided: "That request has already been decided, or has expired.",
+    unknown: "There is no request with that code. /auth list shows the open ones.",
+    none: "No request is waiting.",
+    usage: "Write /auth list, /auth grant CODE or /auth deny CODE.",
+    gone: (tool: string) => `${tool} is no longer available here, so it was not run.`,
+  },
+  receipts: "Tools:",
+  callState: {
+    running: "outcome unknown",
+    uncertain: "outcome unknown",
+    ok: "done",
+    failed: "failed",
+    cancelled: "not run",
+    asked: "awaits approval",
+  } satisfies Record<CallState, string>,
+  toolInterrupted: (tool: string) =>
+    `I was interrupted while running ${tool}. It may have taken effect, so I have not run it again.`,
+  toolLoop: "The model kept calling tools and never gave an answer. Please try asking in another way.",
+  badToolCall: "The model tried to use a tool in a way I could not run. Please try again.",
+
+  media: {
+    "too-large": "it is too large",
+    download: "it could not be downloaded",
+    unsupported: "I cannot read this kind of file",
+    "documents-off": "reading documents is switched off",
+    damaged: "it is damaged or incomplete",
+    encrypted: "it is protected by a password",
+    "not-utf8": "it is not UTF-8 text. Please save it as UTF-8",
+    "no-text": "it holds no text; a scan needs to be sent as an image",
+    "too-complex": "it took too much time or memory to read",
+    "no-transcriber": "I cannot hear voice messages, since no transcription is set up",
+    "not-heard": "it could not be heard",
+  } satisfies Record<MediaFailure, string>,
+  mediaFailed: (name: string, cause: string) => `I could not use ${name}: ${cause}.`,
+  cannotSee: "This model cannot see the image that you sent.",
+
+  queued: "The model is busy. Your message is in the queue, and I will answer when it is free.",
+  historyRefused: "The model refused part of our earlier conversation, so I have left that part out.",
+  thoughtTooLong: "The model used up its length limit on reasoning, and gave no answer. Please try a simpler question.",
+  limitReached: (period: "daily" | "monthly", own: boolean) =>
+    `${own ? "Your" : "This bot's"} ${period} limit has been reached. Please try again ${period === "daily" ? "tomorrow" : "next month"}.`,
+  tooFast: "You are sending messages too quickly, so I am skipping some. Please wait a minute and send them again.",
   possibleRepeat: "(possible repeat)",
   cutOff: "The answer was cut off before it was finished.",
   tooLongAnswer: "The answer was cut off at the model's length limit.",

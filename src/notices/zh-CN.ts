@@ -1,12 +1,24 @@
+import type { Totals } from "../turn/usage.ts";
 import type { Notices } from "./en.ts";
+
+const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals): string =>
+  `输入 ${promptTokens} token（缓存 ${cachedTokens}），输出 ${completionTokens}${cost ? `，费用 ${cost.toPrecision(3)}` : ""}`;
 
 export const zhCN: Notices = {
   commands: {
     start: "打个招呼",
     new: "开始新对话",
     stop: "停止你正在生成的回答",
+    steer: "纠正你正在生成的回答",
     status: "查看机器人的状态",
     whoami: "查看你的 ID 和当前聊天的 ID",
+    model: "查看或更换模型",
+    models: "列出所有模型",
+    config: "查看当前聊天的设置",
+    usage: "查看你的 token 用量",
+    session: "查看当前对话的长度",
+    compact: "把对话历史压缩成摘要",
+    auth: "审批工具请求",
     help: "列出所有命令",
   },
   greeting: "你好！直接发消息给我，我就会回答。发送 /help 可查看命令。",
@@ -27,12 +39,90 @@ export const zhCN: Notices = {
       `当前聊天：${facts.answering ? "正在回答" : "空闲"}，${facts.waiting} 条消息在等待`,
       `排队等待模型的请求：${facts.modelQueue}`,
     ].join("\n"),
+  steerUsage: "请把要纠正的内容写在命令后面，例如：/steer 请用英文回答",
+  adminsOnly: "只有管理员可以这样做。",
+  currentModel: (name) => `当前模型：${name}。/models 可列出其他模型，/model 名称 可更换。`,
+  modelChanged: (name) => `当前聊天已改用 ${name}。`,
+  unknownModel: (names) => `没有这个模型。可选：${[...names, "default"].join("、")}。`,
+  usage: (own, agent) =>
+    [
+      `你今天：${totals(own.today)}`,
+      `你本月：${totals(own.month)}`,
+      ...(agent ? [`所有人今天：${totals(agent.today)}`, `所有人本月：${totals(agent.month)}`] : []),
+    ].join("\n"),
+  session: (facts) =>
+    [
+      `会话 ${facts.id}，开始于 ${facts.startedAt}`,
+      `提示词中有 ${facts.questions} 轮对话，约 ${facts.tokens} token`,
+      ...(facts.summarised ? ["更早的对话已压缩成摘要。"] : []),
+    ].join("\n"),
+  noSession: "当前对话还没有历史。",
+  compacted: "对话历史已压缩成摘要。",
+  notCompacted: "模型没有写出摘要，对话历史保持不变。",
   configRefused: "上一次配置修改未能生效。请在服务器上运行 `turnpike status` 查看原因。",
   claimed: "你现在是这个渠道的管理员了。发条消息开始吧。",
   claimByHand: (channel, line) =>
     `验证码正确，但我无法修改 config.toml。请在 [channels.${channel}] 下添加这一行：\n${line}`,
   channelParked: (channel, cause, cure) => `渠道“${channel}”已停止，需要你处理：${cause}. ${cure}`,
 
+  modelNeedsAdmin: (model, cause) => `模型“${model}”需要你处理：${cause}`,
+
+  approval: {
+    ask: (request) =>
+      [
+        `${request.who} 想运行 ${request.tool}，参数如下：`,
+        request.input,
+        `管理员可在 ${request.minutes} 分钟内答复：`,
+        `/auth grant ${request.code}`,
+        `/auth deny ${request.code}`,
+      ].join("\n"),
+    grant: "允许",
+    deny: "拒绝",
+    waiting: (tool) => `运行 ${tool} 需要管理员批准，我已经发出请求。`,
+    granted: (tool) => `已批准，正在运行 ${tool}。`,
+    denied: (tool) => `运行 ${tool} 的请求已被拒绝。`,
+    expired: (tool) => `没有人及时批准 ${tool}，所以没有运行。`,
+    alreadyDecided: "这个请求已经处理过，或者已经过期。",
+    unknown: "没有这个编号的请求。发送 /auth list 可查看待处理的请求。",
+    none: "没有待处理的请求。",
+    usage: "请发送 /auth list、/auth grant 编号 或 /auth deny 编号。",
+    gone: (tool) => `${tool} 在这里已不可用，所以没有运行。`,
+  },
+  receipts: "工具：",
+  callState: {
+    running: "结果未知",
+    uncertain: "结果未知",
+    ok: "已完成",
+    failed: "失败",
+    cancelled: "未运行",
+    asked: "等待批准",
+  },
+  toolInterrupted: (tool) => `运行 ${tool} 时我被中断了。它可能已经生效，所以我没有再次运行。`,
+  toolLoop: "模型一直在调用工具，始终没有给出回答。请换个问法再试。",
+  badToolCall: "模型调用工具的方式有误，无法运行，请再试一次。",
+
+  media: {
+    "too-large": "文件太大",
+    download: "下载失败",
+    unsupported: "我读不了这种文件",
+    "documents-off": "文档读取功能已关闭",
+    damaged: "文件已损坏或不完整",
+    encrypted: "文件有密码保护",
+    "not-utf8": "它不是 UTF-8 文本，请另存为 UTF-8",
+    "no-text": "里面没有文字；扫描件请以图片发送",
+    "too-complex": "读取它需要的时间或内存太多",
+    "no-transcriber": "还没有设置语音转写，我听不了语音",
+    "not-heard": "没能听清",
+  },
+  mediaFailed: (name, cause) => `无法使用 ${name}：${cause}。`,
+  cannotSee: "当前模型看不了你发的图片。",
+
+  queued: "模型正忙，你的消息已在排队，轮到后我就回答。",
+  historyRefused: "模型拒绝了我们之前对话中的一部分，我已略去那部分。",
+  thoughtTooLong: "模型把长度上限都用在了思考上，没有给出回答。请试试更简单的问题。",
+  limitReached: (period, own) =>
+    `${own ? "你" : "这个机器人"}${period === "daily" ? "今天" : "本月"}的用量已达上限，请${period === "daily" ? "明天" : "下个月"}再试。`,
+  tooFast: "你发消息太快了，有些已被跳过。请等一分钟后重新发送。",
   possibleRepeat: "（可能重复）",
   cutOff: "回答还没写完就中断了。",
   tooLongAnswer: "回答达到了模型的长度上限，已被截断。",

@@ -1,25 +1,31 @@
 import type { Channel } from "../channels/channel.ts";
 import { TERMINAL } from "../channels/terminal.ts";
 import { conversationById, lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
+import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
-import type { Outbox } from "./outbox.ts";
+import type { Address, Outbox } from "./outbox.ts";
 
-/** Writes to each admin in private, on every one of `channels` that works. */
-export async function tellAdmins(services: Services, outbox: Outbox, channels: Channel[], text: string): Promise<void> {
-  const { store, redactor } = services;
-  const post = (channel: Channel, admin: string): number[] => {
-    if (!channel.isLive() || channel.name === TERMINAL || channel.health.state === "parked") return [];
+/** The private chat with each of a channel's admins who can be reached. Call inside a write. */
+export function adminAddresses(services: Services, channel: Channel): Address[] {
+  const { store } = services;
+  if (!channel.isLive() || channel.name === TERMINAL || channel.health.state === "parked") return [];
+  return channel.config.admins.flatMap((admin) => {
     const chat = channel.adapter.privateChat?.(admin);
     const id =
       lastPrivateConversation(store, channel.name, admin) ??
       (chat && touchConversation(services, channel.name, { chat, kind: "private" }, { id: admin }));
     const conversation = id && conversationById(store, id);
-    if (!conversation) return [];
-    outbox.post({ channel, conversation }, [{ plain: redactor.redact(text) }]);
-    return [conversation.id];
+    return conversation ? [{ channel, conversation }] : [];
+  });
+}
+
+/** Writes to each admin in private, on every one of `channels` that works. */
+export function tellAdmins(services: Services, outbox: Outbox, channels: Channel[], text: string): void {
+  const { store, redactor, log } = services;
+  const write = (): void => {
+    for (const address of channels.flatMap((channel) => adminAddresses(services, channel))) {
+      outbox.post(address, [{ plain: redactor.redact(text) }]);
+    }
   };
-  const told = await store.commit(() =>
-    channels.flatMap((channel) => channel.config.admins.flatMap((admin) => post(channel, admin))),
-  );
-  for (const conversation of told) outbox.wake(conversation);
+  store.commit(write).catch((error) => log.error(`admins were not told: ${messageOf(error)}`));
 }

@@ -1,6 +1,7 @@
 import type { LiveChannel } from "../channels/channel.ts";
-import type { Adapter, Capabilities, OutgoingMessage, PlatformError, Sent } from "../contract/index.ts";
+import { type Adapter, type Capabilities, type OutgoingMessage, PlatformError, type Sent } from "../contract/index.ts";
 import type { StoredConversation } from "../inbox/conversations.ts";
+import type { Media } from "../media/media.ts";
 import { noticesIn } from "../notices/index.ts";
 import { backoffMs, SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
@@ -10,6 +11,8 @@ import { measure, splitPlain } from "./markup/render.ts";
 import { destinationOf } from "./replies.ts";
 
 const SHORTEST_PART = 200;
+// An upload gets the time that it needs on a line this slow.
+const SLOWEST_BYTES_PER_SECOND = 50_000;
 
 /** The call that puts a delivery in its draft's place, if it has a draft and the adapter can. */
 function draftFinisher(
@@ -50,15 +53,18 @@ export class Attempt {
     this.#update({ state: "sending", attempts: this.delivery.attempts + 1, possible_repeat: this.#marked ? 1 : 0 });
   }
 
-  send(): Promise<Sent> {
-    const { in_reply_to } = this.delivery;
+  async send(openAttachment: Media["open"]): Promise<Sent> {
+    const { in_reply_to, attachment: id } = this.delivery;
+    const attachment = id === null ? undefined : openAttachment(this.conversation.id, id);
+    if (id !== null && !attachment) throw new PlatformError("fatal", "the attachment is no longer stored");
     const to = destinationOf({
       conversation: this.conversation,
       inReplyTo: in_reply_to ? JSON.parse(in_reply_to) : undefined,
     });
-    const message = this.#message();
+    const message = { ...this.#message(), attachment };
     return this.channel.call(
       (signal) => this.#finishDraft?.(to, message, signal) ?? this.channel.adapter.send(to, message, signal),
+      { extraSeconds: Math.ceil((attachment?.content.size ?? 0) / SLOWEST_BYTES_PER_SECOND) },
     );
   }
 
@@ -89,7 +95,7 @@ export class Attempt {
   }
 
   #message(): OutgoingMessage {
-    const { key, quote, markup, plain, unanswered } = this.delivery;
+    const { key, quote, markup, plain, unanswered, aside, buttons, attachment } = this.delivery;
     const marked = this.#marked;
     const mark = marked ? noticesIn(this.services.config().server.language).possibleRepeat : "";
     const text = markup ?? plain;
@@ -97,8 +103,13 @@ export class Attempt {
       key,
       quote: quote === 1,
       possibleRepeat: marked || unanswered > 0,
+      interim: aside === 1 || undefined,
+      buttons: buttons ? JSON.parse(buttons) : undefined,
       format: markup === null ? "plain" : "markup",
-      text: marked ? `${markup === null ? mark : this.capabilities.dialect.text(mark)}\n\n${text}` : text,
+      text:
+        marked && attachment === null
+          ? `${markup === null ? mark : this.capabilities.dialect.text(mark)}\n\n${text}`
+          : text,
     };
   }
 

@@ -31,6 +31,11 @@ export interface Delivery {
   /** A `ReplyTarget` as JSON. */
   in_reply_to: string | null;
   quote: 0 | 1;
+  /** Said during a turn, and no part of its answer. */
+  aside: 0 | 1;
+  attachment: number | null;
+  /** JSON. */
+  buttons: string | null;
   draft_mode: OpenDraft["mode"] | null;
   draft_handle: string | null;
   attempts: number;
@@ -56,6 +61,9 @@ export type NewDelivery = Pick<
   | "state"
   | "in_reply_to"
   | "quote"
+  | "aside"
+  | "attachment"
+  | "buttons"
   | "draft_mode"
   | "draft_handle"
   | "unanswered"
@@ -83,11 +91,11 @@ export function insertDelivery(services: Services, row: NewDelivery): void {
   const now = services.clock.now();
   services.store.run(
     `INSERT INTO deliveries (conversation, turn, position, state, key, in_reply_to, quote, draft_mode, draft_handle,
-       unanswered, possible_repeat, created_at, due_at, expires_at, markup, plain)
-     VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
+       unanswered, possible_repeat, created_at, due_at, expires_at, markup, plain, aside, attachment, buttons)
+     VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
     ...[row.conversation, row.turn, row.position, row.state, crypto.randomUUID(), row.in_reply_to, row.quote],
     ...[row.draft_mode, row.draft_handle, row.unanswered, row.possible_repeat],
-    ...[now, now, expiryFromNow(services), row.markup, row.plain],
+    ...[now, now, expiryFromNow(services), row.markup, row.plain, row.aside, row.attachment, row.buttons],
   );
 }
 
@@ -109,6 +117,7 @@ export function insertBehind(services: Services, delivery: Delivery, parts: stri
     draft_mode: null,
     draft_handle: null,
     markup: null,
+    buttons: null,
   } as const;
   for (const [index, plain] of parts.entries()) {
     insertDelivery(services, { ...common, position: delivery.position + index + 1, plain });
@@ -118,7 +127,7 @@ export function insertBehind(services: Services, delivery: Delivery, parts: stri
 /** Queues the first part of a turn's answer once more, to replace what its draft shows. */
 export function finishDraftAgain(services: Services, turn: number, draft: OpenDraft): void {
   const { store } = services;
-  const sql = "SELECT * FROM deliveries WHERE turn = ? ORDER BY draft_handle IS NULL, id LIMIT 1";
+  const sql = "SELECT * FROM deliveries WHERE turn = ? AND NOT aside ORDER BY draft_handle IS NULL, id LIMIT 1";
   const first = store.get<Delivery>(sql, turn);
   if (!first) return;
   insertDelivery(services, {
@@ -153,8 +162,14 @@ export function countUnsent(store: Store): Partial<Record<DeliveryState, number>
   return Object.fromEntries(store.all<{ state: string; count: number }>(sql).map((row) => [row.state, row.count]));
 }
 
+/** Whether any of the turn's answer has been posted. */
 export function hasDeliveries(store: Store, turn: number): boolean {
-  return store.get("SELECT 1 FROM deliveries WHERE turn = ? LIMIT 1", turn) !== undefined;
+  return store.get("SELECT 1 FROM deliveries WHERE turn = ? AND NOT aside LIMIT 1", turn) !== undefined;
+}
+
+/** What was kept for a caller who has since hung up goes by the adapter after all. */
+export function requeueUnclaimed(store: Store, turn: number): void {
+  store.run("UPDATE deliveries SET state = 'queued' WHERE turn = ? AND state = 'sending' AND attempts = 0", turn);
 }
 
 export function hasHeld(store: Store, turn: number): boolean {

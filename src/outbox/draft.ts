@@ -134,7 +134,7 @@ export class Draft {
     if (opening && !(await this.#remember({ mode, handle: null }))) return;
     if (opening && this.#closed) return void (await this.#remember(undefined));
     try {
-      const handle = await this.address.channel.call((signal) => this.#call(content, signal), call);
+      const handle = await this.address.channel.call((signal) => this.#call(content, signal), { call });
       this.#shown = { text: content.text, at: this.services.clock.now() };
       if (handle !== undefined && handle !== this.#record?.handle) await this.#remember({ mode, handle });
       else if (opening) this.#mode = "off";

@@ -1,7 +1,8 @@
 import type { LiveChannel } from "../channels/channel.ts";
 import type { Channels } from "../channels/channels.ts";
-import type { PlatformError, ReplyTarget } from "../contract/index.ts";
+import type { PlatformError, ReplyTarget, Sent } from "../contract/index.ts";
 import { conversationById, type StoredConversation } from "../inbox/conversations.ts";
+import type { Media } from "../media/media.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
 import { Attempt } from "./attempt.ts";
@@ -35,8 +36,15 @@ export interface Posting {
   possibleRepeat?: boolean;
   /** Earlier parts of the same answer have been posted. */
   continued?: boolean;
+  /** These are said while the turn goes on, and are no part of its answer. */
+  aside?: boolean;
   /** A caller is waiting for these, so the adapter is not to send them. */
   forCaller?: boolean;
+}
+
+export interface OutboxLinks {
+  openAttachment: Media["open"];
+  onSent(conversation: StoredConversation, text: string, sent: Sent): void;
 }
 
 /** The one way out. Each conversation's deliveries leave in order, and no conversation waits for another. */
@@ -51,12 +59,13 @@ export class Outbox {
   constructor(
     private readonly services: Services,
     private readonly channels: Channels,
+    private readonly links: OutboxLinks,
   ) {
     this.pacer = new Pacer(services.clock);
     this.#workers = new Workers(services.log, (conversation) => this.#step(conversation));
   }
 
-  /** Call inside a write, and `wake` the conversation once it is committed. */
+  /** Call inside a write. Sending begins once that is committed. */
   post({ channel, conversation, inReplyTo }: Address, replies: Reply[], posting: Posting = {}): void {
     const capabilities = channel.adapter.capabilities(conversation);
     const parts = replies.flatMap((reply) => renderReply(reply, capabilities));
@@ -64,11 +73,15 @@ export class Outbox {
     const turn = posting.turn ?? null;
     const position = nextPosition(store, conversation.id, turn);
     const state = turn !== null && posting.continued && hasHeld(store, turn) ? "held" : "queued";
-    for (const [index, part] of parts.entries()) {
+    for (const [index, { markup, plain, attachment, buttons }] of parts.entries()) {
       const draft = index === 0 ? posting.draft : undefined;
       const opens = index === 0 && !posting.continued;
       insertDelivery(this.services, {
-        ...part,
+        markup,
+        plain,
+        attachment: attachment ?? null,
+        buttons: buttons ? JSON.stringify(buttons) : null,
+        aside: posting.aside ? 1 : 0,
         conversation: conversation.id,
         turn,
         position: position + index,
@@ -81,6 +94,7 @@ export class Outbox {
         possible_repeat: posting.possibleRepeat ? 1 : 0,
       });
     }
+    if (!posting.forCaller) store.afterCommit(() => this.wake(conversation.id));
   }
 
   /** A turn outlives a reload, but must not go on calling a channel that has been replaced, removed or parked. */
@@ -158,8 +172,11 @@ export class Outbox {
     // If a power cut lost this record, a repeat would go out unmarked.
     const begin = (): void => attempt.begin();
     await store.insist(() => (attempt.repeatable ? store.note(begin) : store.commit(begin)));
-    const record = await attempt.send().then(
-      (sent) => () => attempt.succeed(sent),
+    const record = await attempt.send(this.links.openAttachment).then(
+      (sent) => {
+        this.links.onSent(conversation, delivery.plain, sent);
+        return () => attempt.succeed(sent);
+      },
       (error: PlatformError) => {
         this.pacer.heed(conversation, error);
         return () => attempt.fail(error);

@@ -1,29 +1,11 @@
 import type { Capabilities, Clock, PlatformError, Rate } from "../contract/index.ts";
 import type { StoredConversation } from "../inbox/conversations.ts";
+import { Moments } from "../runtime/moments.ts";
 
 type Chat = Pick<StoredConversation, "channel" | "chat">;
 type Pacing = Capabilities["pacing"];
 
 const chatKey = ({ channel, chat }: Chat): string => `${channel}\n${chat}`;
-
-/** Moments in the future, by key. Those that have passed are forgotten, so idle chats leave memory. */
-class Moments {
-  readonly #moments = new Map<string, number>();
-  #sweepAtSize = 64;
-
-  constructor(private readonly clock: Clock) {}
-
-  msUntil(key: string): number {
-    return Math.max(0, (this.#moments.get(key) ?? 0) - this.clock.now());
-  }
-
-  set(key: string, msFromNow: number): void {
-    this.#moments.set(key, this.clock.now() + msFromNow);
-    if (this.#moments.size < this.#sweepAtSize) return;
-    for (const other of this.#moments.keys()) if (this.msUntil(other) === 0) this.#moments.delete(other);
-    this.#sweepAtSize = 64 + 2 * this.#moments.size;
-  }
-}
 
 /** Keeps calls within a platform's rates, and away from a chat that it has told us to leave alone. */
 export class Pacer {

@@ -1,12 +1,17 @@
-import type { Capabilities, Destination, TextLimit } from "../contract/index.ts";
+import type { Button, Capabilities, Destination, TextLimit } from "../contract/index.ts";
 import { renderMarkdown, splitPlain } from "./markup/render.ts";
 
 /** A model's Markdown, or words of our own, which may hold names and are never parsed. */
-export type Reply = { markdown: string } | { plain: string };
+export type Words = { markdown: string } | { plain: string; buttons?: Button[] };
+
+/** Words, or the id of one of the conversation's attachments. */
+export type Reply = Words | { attachment: number };
 
 export interface ReplyPart {
   markup: string | null;
   plain: string;
+  buttons?: Button[];
+  attachment?: number;
 }
 
 /** An address as an adapter sees it, without the channel or the store's own ids. */
@@ -22,7 +27,14 @@ export function partLimit({ textLimit }: Capabilities): TextLimit {
 }
 
 export function renderReply(reply: Reply, capabilities: Capabilities): ReplyPart[] {
+  if ("attachment" in reply) return [{ markup: null, plain: "", attachment: reply.attachment }];
   const limit = partLimit(capabilities);
   if ("markdown" in reply) return renderMarkdown(reply.markdown, capabilities.dialect, limit);
-  return splitPlain(reply.plain, limit).map((plain) => ({ markup: null, plain }));
+  const parts = splitPlain(reply.plain, limit);
+  const buttons = capabilities.buttons ? reply.buttons : undefined;
+  return parts.map((plain, index) => ({
+    markup: null,
+    plain,
+    buttons: index === parts.length - 1 ? buttons : undefined,
+  }));
 }

@@ -6,7 +6,7 @@ import { hasDeliveries } from "./deliveries.ts";
 import { Draft, storedDraft } from "./draft.ts";
 import { lastBlockBreak } from "./markup/blocks.ts";
 import type { Address, Outbox } from "./outbox.ts";
-import { showTyping } from "./typing.ts";
+import { showReaction, showTyping } from "./signs.ts";
 
 /** What the chat has seen of an answer by the time that it ends. */
 export interface Seen {
@@ -28,6 +28,7 @@ export class AnswerStream {
   readonly #capabilities: Capabilities;
   readonly #mode: StreamingMode;
   readonly #stopTyping: () => void;
+  readonly #removeReaction: () => void;
   #draft: Draft | undefined;
   #text = "";
   #postedLength = 0;
@@ -47,6 +48,7 @@ export class AnswerStream {
     // The answer's start belongs in the draft that an earlier run left.
     this.#mode = mode === "multi" && storedDraft(services.store, turn) ? "buffered" : mode;
     this.#stopTyping = showTyping(services, outbox, address);
+    this.#removeReaction = showReaction(services, outbox, address);
   }
 
   append(delta: string): void {
@@ -60,6 +62,7 @@ export class AnswerStream {
     this.#closed = true;
     this.#cancelTimer?.();
     this.#stopTyping();
+    this.#removeReaction();
     await (this.#draft?.close() ?? this.#posting);
     if (this.#postedLength > 0) return { rest: this.#text.slice(this.#postedLength), any: true };
     return { any: this.#draft?.mayBeVisible ?? false };
@@ -102,6 +105,5 @@ export class AnswerStream {
       this.outbox.post(address, [{ markdown }], { turn, continued, possibleRepeat: this.#repeats }),
     );
     this.#postedLength = end;
-    this.outbox.wake(address.conversation.id);
   }
 }

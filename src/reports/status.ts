@@ -5,6 +5,7 @@ import type { Problem } from "../config/config.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Claim } from "../inbox/claims.ts";
 import { countAllWaiting } from "../inbox/messages.ts";
+import { strandedChannels } from "../inbox/stranded.ts";
 import { countUnsent, type DeliveryState } from "../outbox/deliveries.ts";
 import { VERSION } from "../runtime/version.ts";
 
@@ -19,6 +20,9 @@ export interface Status {
   storeFault?: string;
   channels: (Health & { name: string; type: string; claim?: Claim })[];
   models: ModelStatus[];
+  mcp: ReturnType<Gateway["mcp"]["status"]>;
+  /** Channels that are not running, and have messages or replies waiting for them. */
+  stranded: string[];
   turns: { running: number; unanswered: number };
   deliveries: Partial<Record<DeliveryState, number>>;
 }
@@ -42,8 +46,10 @@ export function statusOf(gateway: Gateway): Status {
   const failing =
     channels.some(({ state }) => state === "parked" || state === "retrying") ||
     models.some(({ lastFault }) => lastFault);
+  const mcp = gateway.mcp.status();
+  const stranded = strandedChannels(gateway, gateway.channels);
   return {
-    ok: !refusal && !store.fault && !failing,
+    ok: !refusal && !store.fault && !failing && stranded.length === 0 && !mcp.some(({ fault }) => fault),
     version: VERSION,
     pid: process.pid,
     startedAt: gateway.startedAt,
@@ -51,6 +57,8 @@ export function statusOf(gateway: Gateway): Status {
     storeFault: store.fault,
     channels,
     models,
+    mcp,
+    stranded,
     turns: { running: gateway.turns.runningCount, unanswered: countAllWaiting(store) },
     deliveries: countUnsent(store),
   };

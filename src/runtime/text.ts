@@ -9,3 +9,11 @@ export function shorten(text: string, length: number): string {
 export function oneLine(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]+/gu, " ");
 }
+
+/** Cuts text for a model to about `bytes` of UTF-8, never inside a character, and says so at its end. */
+export function shortenBytes(text: string, bytes: number): string {
+  const whole = Buffer.byteLength(text);
+  if (whole <= bytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(bytes));
+  return `${text.slice(0, read)}\n[Cut off: ${whole - bytes} more bytes.]`;
+}

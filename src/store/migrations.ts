@@ -29,15 +29,19 @@ export const migrations: readonly string[] = [
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
     window_start INTEGER NOT NULL DEFAULT 0, -- the first history row that is still sent to the model
+    summary TEXT, -- stands for the rows before that one
     started_at INTEGER NOT NULL
   ) STRICT;
   CREATE INDEX sessions_by_conversation ON sessions (conversation);
 
   CREATE TABLE bindings (
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    owner TEXT NOT NULL, -- the sender whose own history this is, or '' for a shared one
     agent TEXT NOT NULL,
-    session INTEGER NOT NULL UNIQUE REFERENCES sessions ON DELETE CASCADE,
-    PRIMARY KEY (conversation, agent)
+    session INTEGER UNIQUE REFERENCES sessions ON DELETE SET NULL,
+    heard_until INTEGER NOT NULL DEFAULT 0, -- the last row of heard that the agent has been given
+    model TEXT, -- chosen with /model
+    PRIMARY KEY (conversation, owner, agent)
   ) STRICT, WITHOUT ROWID;
 
   CREATE TABLE history (
@@ -52,6 +56,8 @@ export const migrations: readonly string[] = [
     id INTEGER PRIMARY KEY, -- the id of the message that opened it
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
     agent TEXT, outcome TEXT NOT NULL, reason TEXT, detail TEXT,
+    parent INTEGER, -- the blocked turn that this one continues
+    model TEXT, prompt_tokens INTEGER, cached_tokens INTEGER, completion_tokens INTEGER, cost REAL, model_ms INTEGER,
     started_at INTEGER NOT NULL, first_text_at INTEGER, ended_at INTEGER NOT NULL
   ) STRICT;
   CREATE INDEX turns_by_conversation ON turns (conversation);
@@ -86,6 +92,8 @@ export const migrations: readonly string[] = [
     key TEXT NOT NULL,
     in_reply_to TEXT, -- JSON
     quote INTEGER NOT NULL,
+    aside INTEGER NOT NULL, -- said during a turn, and no part of its answer
+    attachment INTEGER, buttons TEXT, -- JSON
     draft_mode TEXT, draft_handle TEXT, -- the draft that it finishes
     attempts INTEGER NOT NULL DEFAULT 0,
     unanswered INTEGER NOT NULL DEFAULT 0, -- attempts whose outcome is unknown
@@ -98,6 +106,45 @@ export const migrations: readonly string[] = [
   CREATE INDEX deliveries_by_conversation ON deliveries (conversation, state, position);
   CREATE INDEX deliveries_by_turn ON deliveries (turn);
   CREATE INDEX deliveries_unsent ON deliveries (state) WHERE state != 'sent';
+
+  CREATE TABLE heard (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    platform_id TEXT, -- NULL unless it came as a message that has no row of its own
+    injected INTEGER NOT NULL, -- given as context on purpose, rather than overheard
+    sender TEXT NOT NULL, sender_name TEXT, text TEXT NOT NULL,
+    received_at INTEGER NOT NULL,
+    UNIQUE (conversation, platform_id)
+  ) STRICT;
+
+  CREATE TABLE tool_calls (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    turn INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+    tool TEXT NOT NULL, -- as the config names it
+    call TEXT NOT NULL, -- JSON, as the model made it
+    state TEXT NOT NULL, result TEXT,
+    started_at INTEGER NOT NULL, ended_at INTEGER
+  ) STRICT;
+  CREATE INDEX tool_calls_by_turn ON tool_calls (turn);
+
+  CREATE TABLE approvals (
+    code TEXT PRIMARY KEY,
+    conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    turn INTEGER NOT NULL, agent TEXT NOT NULL,
+    request TEXT NOT NULL, -- JSON: the message that led to it, without its parts
+    tool TEXT NOT NULL, call TEXT NOT NULL, workspace TEXT,
+    state TEXT NOT NULL, decided_by TEXT,
+    child INTEGER UNIQUE, -- the message that runs the call
+    created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX approvals_by_conversation ON approvals (conversation);
+  CREATE INDEX approvals_pending ON approvals (expires_at) WHERE state = 'pending';
+
+  CREATE TABLE usage (
+    agent TEXT NOT NULL, day TEXT NOT NULL, channel TEXT NOT NULL, sender TEXT NOT NULL,
+    prompt_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL, cost REAL NOT NULL,
+    PRIMARY KEY (agent, day, channel, sender)
+  ) STRICT, WITHOUT ROWID;
 
   CREATE TABLE attachments (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -31,7 +31,7 @@ export function lockFolder(folder: string): () => void {
       lock.close();
       if (codeOf(error) !== "SQLITE_BUSY") throw error;
       throw new OperatorError(
-        `Another Turnpike is already using ${folder}. Stop it first, or give this one its own server.data_dir.`,
+        `Another Turnpike (a server, or \`turnpike chat\`) is already using ${folder}. Stop it first, or give this one its own server.data_dir.`,
       );
     }
     return () => lock.close();

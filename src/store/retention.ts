@@ -5,10 +5,14 @@ import type { Services } from "../runtime/services.ts";
 // Small enough that a turn never waits long behind a sweep.
 const ROWS_AT_ONCE = 500;
 
-/** Sweeps soon after the start and then hourly, until `signal` ends. */
-export async function keepSweeping(services: Services, signal: AbortSignal): Promise<void> {
+/** Runs `sweepAll` soon after the start and then hourly, until `signal` ends. */
+export async function keepSweeping(
+  services: Services,
+  signal: AbortSignal,
+  sweepAll: () => Promise<void>,
+): Promise<void> {
   for (await services.clock.sleep(MINUTE, signal); !signal.aborted; await services.clock.sleep(HOUR, signal)) {
-    await sweep(services).catch((error) => {
+    await sweepAll().catch((error) => {
       if (!signal.aborted) services.log.warn(`old records were not removed: ${messageOf(error)}`);
     });
   }
@@ -58,10 +62,14 @@ export async function sweep(services: Services): Promise<void> {
     "NOT EXISTS (SELECT 1 FROM bindings WHERE session = sessions.id) AND NOT EXISTS (SELECT 1 FROM history WHERE session = sessions.id)",
   );
 
+  await remove(services, "heard", lastBefore("heard", "received_at", limits.message_days), "true");
+
   const idleSince = daysAgo(limits.idle_conversation_days);
   await remove(services, "conversations", newest("conversations"), "active_at < ?", idleSince);
   await store.note(() => {
     store.run("DELETE FROM refusals WHERE received_at < ?", daysAgo(limits.message_days));
+    store.run("DELETE FROM approvals WHERE state != 'pending' AND created_at < ?", daysAgo(limits.message_days));
+    store.run("DELETE FROM usage WHERE day < ?", new Date(daysAgo(limits.usage_days)).toISOString().slice(0, 10));
     store.run("DELETE FROM channel_values WHERE written_at < ?", idleSince);
     store.run(
       `DELETE FROM moved_chats WHERE moved_at < ? AND NOT EXISTS

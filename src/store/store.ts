@@ -24,6 +24,8 @@ export class Store {
   readonly #closed = new AbortController();
   #due: Write[] = [];
   #syncing = true;
+  /** Those of the write that is running. */
+  #followUps: (() => void)[] = [];
   /** Why the last commit failed, until one succeeds. */
   fault: string | undefined;
 
@@ -58,6 +60,11 @@ export class Store {
    */
   note<T>(work: () => T): Promise<T> {
     return this.#enqueue(work, false);
+  }
+
+  /** Inside a write: runs `action` once that write has been committed, and not at all if it is undone. */
+  afterCommit(action: () => void): void {
+    this.#followUps.push(action);
   }
 
   /** Repeats a write for as long as the disk is at fault, for results that nobody else would offer again. */
@@ -120,8 +127,13 @@ export class Store {
 
   #attempt(write: Write): () => void {
     try {
+      const followUps: (() => void)[] = [];
+      this.#followUps = followUps;
       const value = this.#atomically(write.work);
-      return () => write.resolve(value);
+      return () => {
+        write.resolve(value);
+        for (const action of followUps) queueMicrotask(action);
+      };
     } catch (error) {
       // SQLite may have undone the whole transaction, and the later writes must not go on without it.
       if (DISK_FAULT.test(codeOf(error)) || !this.#db.inTransaction) throw error;

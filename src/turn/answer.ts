@@ -1,87 +1,114 @@
-import type { AgentResult } from "../agents/agent.ts";
-import { ModelAgent } from "../agents/model-agent.ts";
-import type { Models } from "../agents/models/models.ts";
-import type { Outbox } from "../outbox/outbox.ts";
+import type { Agent, AgentResult } from "../agents/agent.ts";
+import { newCallId } from "../agents/written-calls.ts";
+import type { Gateway } from "../gateway.ts";
 import type { Reply } from "../outbox/replies.ts";
-import { AnswerStream, type Seen } from "../outbox/stream.ts";
-import type { Services } from "../runtime/services.ts";
-import type { Callers } from "./callers.ts";
-import { describeTurn } from "./context.ts";
-import { extendSession, readWindow } from "./sessions.ts";
+import type { Seen } from "../outbox/stream.ts";
+import { asSteps, receiptsOf } from "../tools/journal.ts";
+import { Toolbox, toolsFor } from "../tools/toolbox.ts";
+import { workspaceOf } from "../tools/workspace.ts";
+import { type Context, describeTurn, gatherContext } from "./context.ts";
+import { conclude, footnotes, mediaNotices } from "./endings.ts";
+import { declineUnasked, isUnaddressed, staySilent } from "./judging.ts";
+import { Progress } from "./progress.ts";
+import { sayAside } from "./saying.ts";
+import { type Binding, bindingOf, extendSession, readWindow, updateBinding, type Window } from "./sessions.ts";
+import { agentFor, situationOf } from "./setting.ts";
 import { failure, type LinkedTurn, type TurnResult } from "./turn.ts";
+import { limitReached } from "./usage.ts";
 
-export interface AnswerServices extends Services {
-  models: Models;
-  outbox: Outbox;
-  callers: Callers;
+/** What is known once it is settled that the agent will run. */
+interface Prepared {
+  agent: Agent;
+  binding: Binding;
+  window: Window;
+  context: Context;
+  roomBytes(): Promise<number>;
 }
 
-/** Runs the agent on a turn's messages, and shows its answer as it comes. */
-export async function answer(services: AnswerServices, turn: LinkedTurn): Promise<TurnResult> {
-  const { store, clock, models, outbox, callers } = services;
-  const { address, actor, signal } = turn;
-  const settings = turn.config.agents.get(turn.agent);
-  const model = settings?.model === undefined ? undefined : models.get(settings.model);
-  if (!settings || !model) return failure("no-model", turn.notices.noModel);
+/** Decides whether the agent runs for a turn's messages, and then shows signs of life until it has. */
+export async function answer(gateway: Gateway, turn: LinkedTurn): Promise<TurnResult> {
+  const binding = bindingOf(gateway.store, turn);
+  const agent = agentFor(gateway, turn, binding);
+  const obstacle = agent ? limitReached(gateway, turn) : failure("no-model", turn.notices.noModel);
+  if (obstacle && isUnaddressed(turn)) return staySilent(gateway, turn, obstacle.reason ?? "", obstacle.detail);
+  if (obstacle || !agent) return obstacle as TurnResult;
 
-  const binding = { conversation: address.conversation.id, agent: turn.agent };
-  const window = readWindow(store, binding.conversation, binding.agent);
-  const request = {
-    history: window.entries,
-    input: describeTurn(turn),
-    actor: `${address.channel.name}/${actor.id}`,
-    signal,
-  };
-  const awaited = turn.messages.some(({ id }) => callers.awaits(id));
-  const stream = awaited ? undefined : new AnswerStream(services, outbox, address, turn.id);
-  let firstTextAt: number | undefined;
-  const onText = (delta: string): void => {
-    firstTextAt ??= clock.now();
-    stream?.append(delta);
-    for (const { id } of turn.messages) callers.stream(id, delta);
-  };
+  let room: Promise<number> | undefined;
+  const roomBytes = (): Promise<number> => (room ??= agent.shareBytes(turn.signal));
+  const context = await gatherContext(gateway, turn, binding.heardUntil, roomBytes);
+  if (context.said.length === 0 && turn.messages[0].route !== "resume") {
+    return { outcome: "silent", reason: "hook", detail: context.cancelled, replies: [] };
+  }
+  const window = readWindow(gateway.store, binding.session);
+  const declined = isUnaddressed(turn) && (await declineUnasked(gateway, turn, agent, context, window));
+  if (declined) return declined;
 
-  let result: AgentResult;
-  let seen: Seen | undefined;
+  const progress = new Progress(gateway, turn);
+  let finish: (seen: Seen) => TurnResult;
+  let seen: Seen;
   try {
-    result = await new ModelAgent(model, settings.prompt).run({ ...request, onText });
+    finish = await runAgent(gateway, turn, { agent, binding, window, context, roomBytes }, progress);
   } finally {
-    seen = await stream?.close();
+    seen = await progress.close();
   }
-  const write = (): void => extendSession(services, binding, window, result);
-  return { ...conclude(turn, result, seen ?? { any: false }), firstTextAt, write };
+  return { ...finish(seen), firstTextAt: progress.firstTextAt };
 }
 
-/** What the chat is still to be told. An answer that is not whole always says so. */
-function conclude({ notices }: LinkedTurn, { ending, text }: AgentResult, seen: Seen): TurnResult {
-  // The stream may have begun with reasoning that was recognised only later, so it is matched from the end.
-  const markdown = seen.rest !== undefined && text.endsWith(seen.rest) ? seen.rest : text;
-  const continued = seen.rest !== undefined;
-  const withNotice = (plain: string): Reply[] => [{ markdown }, { plain }];
-  switch (ending.kind) {
-    case "interrupted": {
-      const replies = seen.any && markdown.trim() ? [{ markdown: `${markdown.trimEnd()} …` }] : [];
-      return { outcome: "stopped", replies, continued };
-    }
-    case "failed": {
-      const cause = notices.modelFailed[ending.failure];
-      const told = text ? `${notices.cutOff}${ending.failure === "overflow" ? "" : ` ${cause}`}` : cause;
-      return {
-        outcome: "failed",
-        reason: `model-${ending.failure}`,
-        detail: ending.detail,
-        replies: withNotice(told),
-        continued,
-      };
-    }
-    case "length":
-      return {
-        outcome: text ? "replied" : "failed",
-        reason: "length",
-        replies: withNotice(notices.tooLongAnswer),
-        continued,
-      };
-    case "complete":
-      return text ? { outcome: "replied", replies: [{ markdown }], continued } : failure("empty", notices.emptyAnswer);
+/** Gives what makes the turn's result, once it is known how much of the answer the chat has seen. */
+async function runAgent(
+  gateway: Gateway,
+  turn: LinkedTurn,
+  prepared: Prepared,
+  progress: Progress,
+): Promise<(seen: Seen) => TurnResult> {
+  const { store, media, approvals, summaries } = gateway;
+  const { agent, binding, window, context, roomBytes } = prepared;
+  const { signal, steered, notices } = turn;
+  const input = await describeTurn(gateway, turn, context, roomBytes);
+  const problems = mediaNotices(turn, input.problems);
+  const [{ reading } = { reading: undefined }] = input.problems;
+  if (!input.usable && reading?.as === "nothing")
+    return () => failure(`media-${reading.failure}`, problems.join("\n"), reading.detail);
+
+  const approval = turn.messages[0].route === "resume" ? approvals.byChild(turn.id) : undefined;
+  const workspace = approval
+    ? (approval.workspace ?? undefined)
+    : workspaceOf(turn.config, turn.agent, turn.address.conversation);
+  const say = (replies: Reply[]): Promise<boolean> => sayAside(gateway, turn, replies, true);
+  const tools = await toolsFor(gateway, turn);
+  const toolbox = new Toolbox(gateway, turn, tools, { signal, turn, media, workspace, pageBytes: roomBytes, say });
+  if (approval) {
+    const call = { ...approval.call, id: newCallId() };
+    const ran =
+      approval.agent === turn.agent && (await toolbox.runApproved({ tool: approval.tool, call }, await roomBytes()));
+    if (!ran) return () => ({ ...failure("tool-gone", notices.approval.gone(approval.tool)), parent: approval.turn });
   }
+
+  const situation = situationOf(gateway, turn, window, tools);
+  const result: AgentResult = await agent.run({
+    ...situation,
+    input: input.entry,
+    steps: asSteps(toolbox.earlier),
+    steered,
+    onText: progress.onText,
+    onQueued: progress.onQueued,
+    runTool: (call, maxBytes) => toolbox.run(call, maxBytes),
+  });
+  const request =
+    result.ending.kind === "blocked" && toolbox.asked ? approvals.request(turn, toolbox.asked, workspace) : undefined;
+  const write = (): void => {
+    const session = extendSession(gateway, binding, window, result);
+    // What was heard is offered again if this turn left nothing in the history.
+    if (context.heardUntil && result.entries.length > 0)
+      updateBinding(store, binding, "heard_until", context.heardUntil);
+    if (session !== null && result.crowded) store.afterCommit(() => summaries.begin(session, agent, situation, turn));
+    request?.write();
+  };
+  return (seen) => {
+    const receipts = result.entries.length > 2 ? receiptsOf(store, turn.id) : [];
+    const ending = conclude(turn, result, seen, receipts);
+    const notes = [...problems, ...footnotes(turn, result, receipts)].join("\n");
+    const replies = [...ending.replies, ...(notes ? [{ plain: notes }] : []), ...(request ? [request.reply] : [])];
+    return { ...ending, replies, write, parent: approval?.turn };
+  };
 }

@@ -1,5 +1,6 @@
 import type { Ending } from "../contract/index.ts";
 import type { Receipt } from "../inbox/inbox.ts";
+import type { Media } from "../media/media.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 
@@ -14,6 +15,7 @@ interface Caller {
 
 interface EndedTurn {
   id: number;
+  conversation: number;
   outcome: Ending["outcome"];
   reason: string | null;
   detail: string | null;
@@ -23,18 +25,18 @@ interface EndedTurn {
 export class Callers {
   readonly #waiting = new Map<number, Set<Caller>>();
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly media: Pick<Media, "open">,
+  ) {}
 
   /** Gives undefined if the caller hangs up or Turnpike stops first. The turn goes on either way. */
   wait(receipt: Receipt, signal: AbortSignal, onText?: Caller["onText"]): Promise<OperatorEnding | undefined> {
-    if (receipt.message === undefined) {
-      return Promise.resolve({
-        outcome: "refused",
-        reason: "refusal" in receipt ? receipt.refusal : undefined,
-        replies: [],
-      });
+    if ("heard" in receipt) return Promise.resolve({ outcome: "silent", reason: "context", replies: [] });
+    if ("refusal" in receipt && receipt.message === undefined) {
+      return Promise.resolve({ outcome: "refused", reason: receipt.refusal, replies: [] });
     }
-    const { message } = receipt;
+    const message = receipt.message as number;
     if (signal.aborted) return Promise.resolve(undefined);
     const ended = "refusal" in receipt ? this.#handOver(message) : undefined;
     if (ended) return Promise.resolve(ended);
@@ -74,12 +76,17 @@ export class Callers {
   #handOver(message: number, claimed = false): OperatorEnding | undefined {
     const { store, clock, log } = this.services;
     const turn = store.get<EndedTurn>(
-      "SELECT t.id, outcome, reason, detail FROM messages m JOIN turns t ON t.id = m.turn WHERE m.id = ?",
+      "SELECT t.id, t.conversation, outcome, reason, detail FROM messages m JOIN turns t ON t.id = m.turn WHERE m.id = ?",
       message,
     );
     if (!turn) return undefined;
-    const sql = "SELECT coalesce(markup, plain) AS text FROM deliveries WHERE turn = ? ORDER BY position, id";
-    const replies = store.all<{ text: string }>(sql, turn.id);
+    const sql =
+      "SELECT coalesce(markup, plain) AS text, attachment FROM deliveries WHERE turn = ? ORDER BY position, id";
+    const replies = store
+      .all<{ text: string; attachment: number | null }>(sql, turn.id)
+      .map(({ text, attachment }) =>
+        attachment === null ? { text } : { text, attachment: this.media.open(turn.conversation, attachment) },
+      );
     // A caller that comes back for replies which the adapter could not deliver has now received them.
     const markSent = `UPDATE deliveries SET state = 'sent', detail = NULL, ended_at = ?
       WHERE turn = ? AND (state IN ('failed', 'expired', 'uncertain') OR (? AND state = 'sending'))`;

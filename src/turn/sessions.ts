@@ -1,49 +1,101 @@
-import type { HistoryEntry } from "../agents/agent.ts";
+import type { AgentResult, HistoryEntry, Summary } from "../agents/agent.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
+import type { LinkedTurn } from "./turn.ts";
 
-/** The part of a conversation's current session that is still sent to the model. */
+/** Which history a turn belongs to, and what has been chosen for it. */
+export interface Binding {
+  key: [conversation: number, owner: string, agent: string];
+  session: number | null;
+  heardUntil: number;
+  /** The name under `[models]` that is in force. */
+  model: string | undefined;
+}
+
+/** The part of a session that is still sent to the model. */
 export interface Window {
-  session: number | undefined;
   ids: number[];
   entries: HistoryEntry[];
+  summary?: string;
+  startedAt?: number;
 }
 
-export function readWindow(store: Store, conversation: number, agent: string): Window {
-  const sql = "SELECT session FROM bindings WHERE conversation = ? AND agent = ?";
-  const session = store.get<{ session: number }>(sql, conversation, agent)?.session;
-  if (session === undefined) return { session, ids: [], entries: [] };
-  const rows = store.all<{ id: number; entry: string }>(
-    "SELECT id, entry FROM history WHERE session = ?1 AND id >= (SELECT window_start FROM sessions WHERE id = ?1) ORDER BY id",
-    session,
-  );
-  return { session, ids: rows.map((row) => row.id), entries: rows.map((row) => JSON.parse(row.entry)) };
+const KEY = "conversation = ? AND owner = ? AND agent = ?";
+
+export function bindingOf(
+  store: Store,
+  { address: { conversation }, link, actor, agent, config }: LinkedTurn,
+): Binding {
+  const key: Binding["key"] = [conversation.id, link.history === "per-sender" ? actor.id : "", agent];
+  const sql = `SELECT session, heard_until AS heardUntil, model FROM bindings WHERE ${KEY}`;
+  const row = store.get<Pick<Binding, "session" | "heardUntil"> & { model: string | null }>(sql, ...key);
+  const model = row?.model && config.models.has(row.model) ? row.model : config.agents.get(agent)?.model;
+  return { key, session: row?.session ?? null, heardUntil: row?.heardUntil ?? 0, model };
 }
 
-/** Adds a turn's entries, and moves the window past its first `dropped` ones. */
+export function updateBinding(
+  store: Store,
+  { key }: Binding,
+  column: "session" | "heard_until" | "model",
+  value: string | number | null,
+): void {
+  const sql = `INSERT INTO bindings (conversation, owner, agent, ${column}) VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET ${column} = ?4`;
+  store.run(sql, ...key, value);
+}
+
+export function readWindow(store: Store, session: number | null): Window {
+  type Row = { window_start: number; summary: string | null; started_at: number };
+  const found =
+    session === null
+      ? undefined
+      : store.get<Row>("SELECT window_start, summary, started_at FROM sessions WHERE id = ?", session);
+  if (!found) return { ids: [], entries: [] };
+  const sql = "SELECT id, entry FROM history WHERE session = ? AND id >= ? ORDER BY id";
+  const rows = store.all<{ id: number; entry: string }>(sql, session, found.window_start);
+  return {
+    ids: rows.map((row) => row.id),
+    entries: rows.map((row) => JSON.parse(row.entry)),
+    summary: found.summary ?? undefined,
+    startedAt: found.started_at,
+  };
+}
+
+/** Adds a turn's entries and applies its losses. Returns the session, if there now is one. */
 export function extendSession(
   services: Services,
-  binding: { conversation: number; agent: string },
-  window: Window,
-  { entries, dropped }: { entries: HistoryEntry[]; dropped: number },
-): void {
+  binding: Binding,
+  { ids }: Window,
+  result: AgentResult,
+): number | null {
   const { store, clock } = services;
-  if (entries.length === 0) return;
-  const session = window.session ?? startSession(services, binding.conversation, binding.agent);
+  if (result.entries.length === 0) return binding.session;
+  const session = binding.session ?? startSession(services, binding);
+  for (const id of ids.slice(ids.length - result.refused)) store.run("DELETE FROM history WHERE id = ?", id);
+  if (result.summaryRefused) store.run("UPDATE sessions SET summary = NULL WHERE id = ?", session);
+  moveWindowPast(store, session, ids[result.dropped - 1]);
   const insert = "INSERT INTO history (session, entry, written_at) VALUES (?, ?, ?)";
-  for (const entry of entries) store.run(insert, session, JSON.stringify(entry), clock.now());
-  const lastDropped = window.ids[dropped - 1];
-  if (lastDropped !== undefined)
-    store.run("UPDATE sessions SET window_start = ? WHERE id = ?", lastDropped + 1, session);
+  for (const entry of result.entries) store.run(insert, session, JSON.stringify(entry), clock.now());
+  return session;
 }
 
-/** The next turn begins a new session. */
-export function endSession(store: Store, conversation: number, agent: string): void {
-  store.run("DELETE FROM bindings WHERE conversation = ? AND agent = ?", conversation, agent);
+/** A summary that another has overtaken is dropped, since it knows less. */
+export function storeSummary(store: Store, session: number, window: Window, { text, covers }: Summary): void {
+  const sql = "UPDATE sessions SET summary = ? WHERE id = ? AND summary IS ?";
+  if (store.run(sql, text, session, window.summary ?? null).changes > 0)
+    moveWindowPast(store, session, window.ids[covers - 1]);
 }
 
-function startSession({ store, clock }: Services, conversation: number, agent: string): number {
-  const { id } = store.run("INSERT INTO sessions (conversation, started_at) VALUES (?, ?)", conversation, clock.now());
-  store.run("INSERT INTO bindings VALUES (?, ?, ?)", conversation, agent, id);
+function moveWindowPast(store: Store, session: number, lastId: number | undefined): void {
+  if (lastId !== undefined)
+    store.run("UPDATE sessions SET window_start = max(window_start, ?) WHERE id = ?", lastId + 1, session);
+}
+
+function startSession({ store, clock }: Services, binding: Binding): number {
+  const { id } = store.run(
+    "INSERT INTO sessions (conversation, started_at) VALUES (?, ?)",
+    binding.key[0],
+    clock.now(),
+  );
+  updateBinding(store, binding, "session", id);
   return id;
 }

@@ -27,7 +27,14 @@ export async function chatInTerminal(
   try {
     const [receipt] = await inbox.emit(channel, [terminalMessage(agent, text)]);
     const ending = receipt && (await callers.wait(receipt, signal, (delta) => tell({ text: delta })));
-    tell(ending ? { ending } : { error: "Turnpike stopped before the answer was ready." });
+    const replies = ending?.replies.map(({ text, attachment }) => ({
+      text: attachment ? `[${attachment.name}: ${(attachment.content as Bun.BunFile).name}]` : text,
+    }));
+    tell(
+      ending && replies
+        ? { ending: { ...ending, replies } }
+        : { error: "Turnpike stopped before the answer was ready." },
+    );
   } catch (error) {
     tell({ error: `The message was not stored: ${messageOf(error)}.` });
   }

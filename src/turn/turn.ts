@@ -1,9 +1,12 @@
 import type { Config } from "../config/config.ts";
+import type { LinkSettings } from "../config/schema.ts";
 import type { Ending, Sender } from "../contract/index.ts";
+import type { TurnPlace } from "../hooks/points.ts";
 import type { StoredMessage } from "../inbox/messages.ts";
 import type { Notices } from "../notices/index.ts";
 import type { Address } from "../outbox/outbox.ts";
-import type { Reply } from "../outbox/replies.ts";
+import { destinationOf, type Reply } from "../outbox/replies.ts";
+import type { Meter } from "./usage.ts";
 
 export interface Actor extends Sender {
   admin: boolean;
@@ -11,7 +14,7 @@ export interface Actor extends Sender {
 
 /** One run for one sender's messages. Everything in it is frozen when it starts. */
 export interface Turn {
-  /** The id of its first message, so a turn that is run again after a crash finds what it left. */
+  /** The id of its first message, so a turn that is run again finds what it left. */
   id: number;
   messages: [StoredMessage, ...StoredMessage[]];
   actor: Actor;
@@ -19,13 +22,18 @@ export interface Turn {
   config: Config;
   notices: Notices;
   startedAt: number;
+  meter: Meter;
   /** Ends with an `Interruption`. */
   signal: AbortSignal;
+  /** Ends when the actor sends a correction, and the turn is to be run again with it. */
+  steered: AbortSignal;
+  /** Absent if the sender may no longer reach one here. */
+  agent?: string;
 }
 
-/** A turn whose sender may still reach an agent here. */
 export interface LinkedTurn extends Turn {
   agent: string;
+  link: LinkSettings;
 }
 
 export type Interruption = "stopped" | "shutdown";
@@ -40,6 +48,8 @@ export interface TurnResult {
   /** Earlier parts of the answer have already been posted. */
   continued?: boolean;
   firstTextAt?: number;
+  /** The blocked turn that this one continues. */
+  parent?: number;
   /** Runs in the commit that ends the turn. */
   write?(): void;
 }
@@ -50,4 +60,8 @@ export function notice(text: string): TurnResult {
 
 export function failure(reason: string, text: string, detail?: string): TurnResult {
   return { outcome: "failed", reason, detail, replies: [{ plain: text }] };
+}
+
+export function placeOf({ address, agent, actor }: Turn): TurnPlace {
+  return { channel: address.channel.name, conversation: destinationOf(address).conversation, agent, sender: actor };
 }

@@ -1,23 +1,18 @@
 import type { Channels } from "../channels/channels.ts";
 import { isAdmin } from "../inbox/access.ts";
 import { conversationById } from "../inbox/conversations.ts";
-import {
-  conversationsWithWaiting,
-  countWaiting,
-  type Lane,
-  nextWaiting,
-  type StoredMessage,
-  textOf,
-  withdrawWaiting,
-} from "../inbox/messages.ts";
+import { conversationsWithWaiting, type Lane, reachesAgent, waitingIn, withdrawWaiting } from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
+import { isSuspect, pickTurn } from "./picking.ts";
 import type { Interruption, Turn } from "./turn.ts";
+import { Meter } from "./usage.ts";
 
 interface Running {
   turn: Turn;
   interrupt(reason: Interruption): void;
+  steer(): void;
   done: Promise<void>;
 }
 
@@ -25,6 +20,8 @@ interface Running {
 export class Turns {
   readonly #workers: Record<Lane, Workers<number>>;
   readonly #running: Record<Lane, Map<number, Running>> = { queue: new Map(), express: new Map() };
+  /** Cancels the timer of each conversation that waits for a caption. */
+  readonly #gathering = new Map<number, () => void>();
   /** Conversations whose next message waits for the running suspect, or undefined while none is running. */
   #behindSuspect: Set<number> | undefined;
   #draining = false;
@@ -53,22 +50,27 @@ export class Turns {
 
   load(conversation: number): { answering: boolean; waiting: number } {
     const taken = this.#running.queue.get(conversation)?.turn.messages.length ?? 0;
-    return { answering: taken > 0, waiting: Math.max(0, countWaiting(this.services.store, conversation) - taken) };
+    return {
+      answering: taken > 0,
+      waiting: Math.max(0, waitingIn(this.services.store, conversation, "queue").length - taken),
+    };
+  }
+
+  /** Has the sender's running turn, if they have one, start again with the correction that has just been stored. */
+  steer(conversation: number, sender: string, correction: number): void {
+    const running = this.#runningFor(conversation, sender, correction);
+    const known = running?.turn.messages.some(({ id }) => id === correction);
+    if (running && !known && reachesAgent(running.turn.messages[0].route)) running.steer();
   }
 
   /** Stops the running turn of the sender of `command`, else takes back what they have waiting. Says if there was any. */
-  async stop(command: Turn): Promise<boolean> {
+  async stop({ address, actor, id }: Turn): Promise<boolean> {
     const { store } = this.services;
-    const conversation = command.address.conversation.id;
-    const own = (): Running | undefined => {
-      const running = this.#running.queue.get(conversation);
-      const { actor, id, messages } = running?.turn ?? {};
-      return actor?.id === command.actor.id && id && id < command.id && messages?.[0].route === "agent"
-        ? running
-        : undefined;
-    };
+    const conversation = address.conversation.id;
     // Decided inside the write, so that no turn can start on a message between looking and withdrawing.
-    const found = await store.note(() => own() ?? withdrawWaiting(store, conversation, command.actor.id, command.id));
+    const found = await store.note(
+      () => this.#runningFor(conversation, actor.id, id) ?? withdrawWaiting(store, conversation, actor.id, id),
+    );
     if (typeof found === "boolean") return found;
     found.interrupt("stopped");
     await found.done;
@@ -78,6 +80,7 @@ export class Turns {
   /** Starts no more turns, and resolves once the running ones have ended. */
   async drain(): Promise<void> {
     this.#draining = true;
+    for (const cancel of this.#gathering.values()) cancel();
     await Promise.all([this.#workers.queue.idle(), this.#workers.express.idle()]);
   }
 
@@ -87,22 +90,28 @@ export class Turns {
     return this.drain();
   }
 
+  #runningFor(conversation: number, sender: string, beforeId: number): Running | undefined {
+    const running = this.#running.queue.get(conversation);
+    return running?.turn.actor.id === sender && running.turn.id < beforeId ? running : undefined;
+  }
+
   #startNext(id: number, lane: Lane): Promise<void> | undefined {
     if (this.#draining) return undefined;
-    const { store, clock } = this.services;
-    const first = nextWaiting(store, id, lane);
-    const conversation = first && conversationById(store, id);
+    const { services } = this;
+    const messages = pickTurn(services, id, lane);
+    if (typeof messages === "number") return void this.#wakeIn(id, messages);
+    const conversation = messages && conversationById(services.store, id);
     const channel = conversation && this.channels.live(conversation.channel);
-    if (!first || !conversation || !channel) return undefined;
+    if (!messages || !conversation || !channel) return undefined;
 
-    const suspect = this.#isSuspect(first);
+    const [first] = messages;
+    const suspect = isSuspect(services, first);
     if (suspect && this.#behindSuspect) return void this.#behindSuspect.add(id);
     if (suspect) this.#behindSuspect = new Set();
 
-    const config = this.services.config();
-    const messages = this.#gather(id, first);
+    const config = services.config();
     const { sender } = first.event;
-    const controller = new AbortController();
+    const [life, steering] = [new AbortController(), new AbortController()];
     const turn: Turn = {
       id: first.id,
       messages,
@@ -110,36 +119,31 @@ export class Turns {
       address: { channel, conversation, inReplyTo: (messages.at(-1) ?? first).event },
       config,
       notices: noticesIn(config.server.language),
-      startedAt: clock.now(),
-      signal: controller.signal,
+      startedAt: services.clock.now(),
+      meter: new Meter(config),
+      signal: life.signal,
+      steered: steering.signal,
     };
     const done = this.run(turn).finally(() => {
       this.#running[lane].delete(id);
       if (suspect) this.#releaseSuspects();
     });
-    this.#running[lane].set(id, { turn, done, interrupt: (reason) => controller.abort(reason) });
+    this.#running[lane].set(id, {
+      turn,
+      done,
+      interrupt: (reason) => life.abort(reason),
+      steer: () => steering.abort(),
+    });
     return done;
   }
 
-  /** What a sender wrote while waiting joins their turn, as far as the next command. */
-  #gather(conversation: number, first: StoredMessage): Turn["messages"] {
-    const { store, config } = this.services;
-    const messages: Turn["messages"] = [first];
-    if (first.route !== "agent" || this.#isSuspect(first)) return messages;
-    let room = config().turns.max_merged_characters - textOf(first.event).length;
-    let next = nextWaiting(store, conversation, "queue", first.id);
-    for (; next?.route === "agent"; next = nextWaiting(store, conversation, "queue", next.id)) {
-      if (next.sender !== first.sender) continue;
-      room -= textOf(next.event).length;
-      if (room < 0 || this.#isSuspect(next)) break;
-      messages.push(next);
-    }
-    return messages;
-  }
-
-  /** A message that has been present at several crashes runs apart from others like it, so only the culprit is blamed. */
-  #isSuspect({ starts }: StoredMessage): boolean {
-    return starts > 0 && starts >= Math.floor(this.services.config().turns.max_crashes / 2);
+  #wakeIn(conversation: number, ms: number): void {
+    this.#gathering.get(conversation)?.();
+    const cancel = this.services.clock.after(ms, () => {
+      this.#gathering.delete(conversation);
+      this.wake(conversation);
+    });
+    this.#gathering.set(conversation, cancel);
   }
 
   #releaseSuspects(): void {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { type Conversation, type Definition, PlatformError } from "../../src/contract/index.ts";
-import { settle, until } from "../support/clock.ts";
 import type { Fault } from "../simulators/loopback.ts";
+import { settle, until } from "../support/clock.ts";
 import { adapterRig, failure, never, outgoing, stoppedAfterEach } from "./rig.ts";
 
 interface Said {

@@ -1,0 +1,151 @@
+import type { Sections } from "../config/schema.ts";
+import type { AgentEnding, AgentRequest, AgentResult, HistoryEntry } from "./agent.ts";
+import type { Asker } from "./asker.ts";
+import { type Completion, ModelError, type ModelFailure, type ToolCall } from "./models/model.ts";
+import { asPlaceholder, imagesIn } from "./prompt.ts";
+import { findWrittenCall, Holdback, isSilence, SILENCE } from "./written-calls.ts";
+
+// After any other failure the question itself may be the cause, and keeping it would fail the next turn too.
+const NOT_THE_QUESTIONS_FAULT: ReadonlySet<ModelFailure> = new Set([
+  "unreachable",
+  "key",
+  "balance",
+  "not-found",
+  "image",
+]);
+const ANSWER_NOW: HistoryEntry = {
+  role: "user",
+  parts: [{ tag: "context", text: "[No more tools can be used. Answer now, with what you have.]" }],
+};
+const CROWDED = 0.75;
+
+/** One turn of the built-in agent: asks the model, runs the tools that it calls, and asks again until it answers. */
+export class ToolLoop {
+  readonly #steps: HistoryEntry[];
+  readonly #repeats = new Map<string, number>();
+  /** What the model said in each finished round, and so far in this one. */
+  readonly #said: string[] = [];
+  #saying = "";
+  #answered = false;
+  #mustAnswer = false;
+  #retried = false;
+
+  constructor(
+    private readonly asker: Asker,
+    private readonly request: AgentRequest,
+    private readonly limits: Sections["tools"],
+  ) {
+    this.#steps = [...request.steps];
+  }
+
+  async run(): Promise<AgentResult> {
+    const { signal, steered } = this.request;
+    let ending: AgentEnding | undefined;
+    try {
+      for (let round = 0; !ending; round++) {
+        this.#mustAnswer ||= round >= this.limits.max_rounds;
+        ending = await this.#round();
+      }
+    } catch (error) {
+      if (signal.aborted || steered.aborted) ending = { kind: "interrupted" };
+      else if (error instanceof ModelError) ending = { kind: "failed", failure: error.kind, detail: error.message };
+      else throw error;
+    }
+    const entries = this.#entries(ending);
+    return {
+      // History is given up only for a question that was then answered.
+      ...(this.#answered || this.#saying ? this.asker.losses : { dropped: 0, refused: 0, summaryRefused: false }),
+      ending,
+      entries,
+      text: [...this.#said, this.#saying].filter((text) => text.trim()).join("\n\n"),
+      blind: this.asker.blind,
+      crowded: this.#answered && this.asker.fullness(entries) > CROWDED,
+    };
+  }
+
+  /** Gives an ending, or nothing when the model is to be asked again. */
+  async #round(): Promise<AgentEnding | undefined> {
+    const { tools } = this.request;
+    const completion = await this.#ask();
+    const { finish, reasoning, brokenCalls } = completion;
+    const mayCall = tools.length > 0 && (this.asker.offeredTools || this.#mustAnswer);
+    const written = mayCall && !completion.calls?.length ? findWrittenCall(completion.text, tools) : undefined;
+    const calls = written?.call ? [written.call] : (completion.calls ?? []);
+    this.#saying = written?.text ?? completion.text;
+
+    if (this.#mustAnswer && (calls.length > 0 || written || !this.#saying.trim())) return { kind: "tool-loop" };
+    if (calls.length > 0) return this.#callTools(calls, reasoning);
+    if (isSilence(this.#saying)) {
+      this.#saying = "";
+      return { kind: "silent" };
+    }
+    const broken = written !== undefined || !!brokenCalls?.length;
+    if (!this.#saying.trim() && !this.#retried && (finish === "length" || broken)) {
+      this.#retried = true;
+      return undefined;
+    }
+    if (finish === "length") return { kind: !this.#saying.trim() && completion.reasoned ? "thought" : "length" };
+    return { kind: broken ? "bad-call" : "complete" };
+  }
+
+  async #ask(): Promise<Completion> {
+    const { input, onText, onQueued } = this.request;
+    const holdback = new Holdback(
+      () => this.asker.offeredTools || this.#mustAnswer,
+      (delta) => {
+        onText(this.#saying || this.#said.length === 0 ? delta : `\n\n${delta}`);
+        this.#saying += delta;
+      },
+    );
+    this.#saying = "";
+    const completion = await this.asker.ask({
+      entries: [input, ...this.#steps, ...(this.#mustAnswer ? [ANSWER_NOW] : [])],
+      withTools: !this.#mustAnswer,
+      needsSight: imagesIn(input).length > 0 && input.parts.every(({ tag }) => tag !== "said" && tag !== "attachment"),
+      noThinking: this.#retried,
+      priority: "person",
+      onText: (delta) => holdback.feed(delta),
+      onQueued,
+    });
+    this.#answered = true;
+    return completion;
+  }
+
+  async #callTools(calls: ToolCall[], reasoning: string | undefined): Promise<AgentEnding | undefined> {
+    const { runTool, signal, steered } = this.request;
+    this.#steps.push({ role: "assistant", text: this.#saying, calls, reasoning });
+    if (this.#saying.trim()) this.#said.push(this.#saying);
+    this.#saying = "";
+    const maxBytes = Math.min(this.limits.max_result_bytes, this.asker.shareBytes);
+    let blocked = false;
+    for (const call of calls) {
+      const skip = blocked || this.#mustAnswer || signal.aborted || steered.aborted;
+      const result: { text: string; blocked?: boolean } = skip ? { text: "Not run." } : await runTool(call, maxBytes);
+      blocked ||= result.blocked === true;
+      this.#steps.push({ role: "tool", callId: call.id, name: call.name, text: result.text });
+      const key = JSON.stringify([call.name, call.input, result.text]);
+      this.#repeats.set(key, (this.#repeats.get(key) ?? 0) + 1);
+      this.#mustAnswer ||= (this.#repeats.get(key) ?? 0) >= this.limits.max_repeats;
+    }
+    if (blocked) return { kind: "blocked" };
+    return signal.aborted || steered.aborted ? { kind: "interrupted" } : undefined;
+  }
+
+  #entries(ending: AgentEnding): HistoryEntry[] {
+    const { input } = this.request;
+    // An image that the model refused is never offered again.
+    const asked = [
+      this.asker.imagesRefused ? { ...input, parts: input.parts.map(asPlaceholder) } : input,
+      ...this.#steps,
+    ];
+    const text = this.#saying.trim() ? this.#saying : "";
+    if (ending.kind === "silent") return [...asked, { role: "assistant", text: SILENCE }];
+    if (ending.kind === "blocked")
+      return [...asked, { role: "assistant", text: "I have asked an admin for approval." }];
+    if (ending.kind === "complete" && text) return [...asked, { role: "assistant", text }];
+    // Tools that ran are remembered whatever came after, since their effects are real.
+    const worthKeeping = text || this.#steps.length > 0 || ending.kind === "interrupted";
+    if (worthKeeping) return [...asked, { role: "assistant", text, interrupted: true }];
+    return ending.kind === "failed" && NOT_THE_QUESTIONS_FAULT.has(ending.failure) ? asked : [];
+  }
+}

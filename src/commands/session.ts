@@ -1,0 +1,72 @@
+import { ModelError } from "../agents/models/model.ts";
+import { estimateTokens, summaryEntry } from "../agents/prompt.ts";
+import { localMinute } from "../runtime/calendar.ts";
+import { toolsFor } from "../tools/toolbox.ts";
+import { bindingOf, readWindow, storeSummary, updateBinding } from "../turn/sessions.ts";
+import { agentFor, situationOf } from "../turn/setting.ts";
+import { failure, notice } from "../turn/turn.ts";
+import { limitReached } from "../turn/usage.ts";
+import type { Command } from "./command.ts";
+
+export const newSession: Command = {
+  inOrder: true,
+  run({ store }, turn) {
+    const write = (): void => {
+      const binding = bindingOf(store, turn);
+      const heard = store.get<{ id: number | null }>(
+        "SELECT max(id) AS id FROM heard WHERE conversation = ?",
+        binding.key[0],
+      );
+      updateBinding(store, binding, "session", null);
+      updateBinding(store, binding, "heard_until", heard?.id ?? 0);
+    };
+    return { ...notice(turn.notices.newSession), write };
+  },
+};
+
+export const session: Command = {
+  run({ store }, turn) {
+    const id = bindingOf(store, turn).session;
+    const { entries, summary, startedAt } = readWindow(store, id);
+    if (id === null || startedAt === undefined) return notice(turn.notices.noSession);
+    return notice(
+      turn.notices.session({
+        id,
+        startedAt: localMinute(startedAt, turn.config.server.timezone),
+        questions: entries.filter(({ role }) => role === "user").length,
+        tokens: estimateTokens(summary ? [summaryEntry(summary), ...entries] : entries),
+        summarised: summary !== undefined,
+      }),
+    );
+  },
+};
+
+export const compact: Command = {
+  inOrder: true,
+  async run(gateway, turn) {
+    const { store } = gateway;
+    const { notices } = turn;
+    const binding = bindingOf(store, turn);
+    const { session } = binding;
+    const window = readWindow(store, session);
+    const agent = agentFor(gateway, turn, binding);
+    if (session === null || !agent) return notice(notices.noSession);
+    if (window.entries.length === 0) return notice(notices.compacted);
+    const limited = limitReached(gateway, turn);
+    if (limited) return limited;
+    try {
+      const summary = await agent.summarize(
+        situationOf(gateway, turn, window, await toolsFor(gateway, turn)),
+        "person",
+      );
+      if (!summary) return failure("empty", notices.notCompacted);
+      // A background summary may have landed meanwhile. This one covers all of that, so it replaces it.
+      const write = (): void =>
+        storeSummary(store, session, { ...window, summary: readWindow(store, session).summary }, summary);
+      return { ...notice(notices.compacted), write };
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      return failure(`model-${error.kind}`, notices.modelFailed[error.kind], error.message);
+    }
+  },
+};

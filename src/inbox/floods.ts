@@ -1,0 +1,66 @@
+import type { Channel } from "../channels/channel.ts";
+import { parseCommand } from "../commands/table.ts";
+import type { MessageEvent } from "../contract/index.ts";
+import { MINUTE } from "../runtime/clock.ts";
+import { Moments } from "../runtime/moments.ts";
+import type { Services } from "../runtime/services.ts";
+import { isAdmin } from "./access.ts";
+import { countOpenCommands, laneOf, type Route, reachesAgent, textOf, type WaitingMessage } from "./messages.ts";
+import type { Refusal } from "./refusals.ts";
+
+// Their results would otherwise fill the chat's sending allowance, ahead of other people's answers.
+const MOST_OPEN_COMMANDS = 10;
+
+export interface Admitted {
+  channel: Channel;
+  conversation: number;
+  event: MessageEvent;
+  route: Route;
+  /** What the conversation's queue already holds. */
+  queue: WaitingMessage[];
+}
+
+/** The limits on people who are admitted. The chat is told once when one is passed, and then it is silent. */
+export class Floods {
+  /** When each sender's whole allowance is back. */
+  readonly #rested: Moments;
+  readonly #warnedUntil: Moments;
+
+  constructor(private readonly services: Services) {
+    this.#rested = new Moments(services.clock);
+    this.#warnedUntil = new Moments(services.clock);
+  }
+
+  /** The route that the message may take, which is its own if no limit is passed. */
+  check(message: Admitted): { route: Route | "heard" } | { refusal: Refusal } {
+    const { channel, conversation, event, route, queue } = message;
+    const { store, config } = this.services;
+    const stopsSomething = (): boolean =>
+      parseCommand(textOf(event))?.name === "stop" &&
+      queue.some(({ sender, route }) => sender === event.sender.id && reachesAgent(route));
+    if (route === "claim" || (route === "instant" && stopsSomething())) return { route };
+
+    const room = laneOf(route) === "queue" ? config().turns.max_waiting - queue.length : 1;
+    const key = `${channel.name}\n${event.sender.id}`;
+    const tooFast = !this.#takeAllowance(key, message);
+    if (route === "maybe" && (room <= 0 || tooFast)) return { route: "heard" };
+    if (tooFast) {
+      if (this.#warnedUntil.msUntil(key) > 0) return { refusal: "too-fast" };
+      this.#warnedUntil.set(key, MINUTE);
+      return { route: "limited" };
+    }
+    const commandFlood =
+      route === "instant" && countOpenCommands(store, conversation, event.sender.id) >= MOST_OPEN_COMMANDS;
+    if (commandFlood) return { refusal: "too-many-commands" };
+    return room < 0 ? { refusal: "too-many-waiting" } : { route: room === 0 ? "overflow" : route };
+  }
+
+  #takeAllowance(key: string, { channel, event }: Admitted): boolean {
+    const perMinute = channel.config.messages_per_minute;
+    if (perMinute === undefined || isAdmin(channel.config, event.sender)) return true;
+    const restedIn = this.#rested.msUntil(key) + Math.floor(MINUTE / perMinute);
+    if (restedIn > MINUTE) return false;
+    this.#rested.set(key, restedIn);
+    return true;
+  }
+}

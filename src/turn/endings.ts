@@ -1,0 +1,78 @@
+import type { AgentResult } from "../agents/agent.ts";
+import type { ReadAttachment } from "../media/media.ts";
+import type { Reply } from "../outbox/replies.ts";
+import type { Seen } from "../outbox/stream.ts";
+import type { Receipt } from "../tools/journal.ts";
+import type { LinkedTurn, TurnResult } from "./turn.ts";
+
+/** What the chat is still to be told of the agent's run. An answer that is not whole always says so. */
+export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: Seen, receipts: Receipt[]): TurnResult {
+  const { notices } = turn;
+  // The stream may have begun with reasoning that was recognised only later, so it is matched from the end.
+  const markdown = seen.rest !== undefined && text.endsWith(seen.rest) ? seen.rest : text;
+  const continued = seen.rest !== undefined;
+  const said: Reply[] = markdown.trim() ? [{ markdown }] : [];
+  const failed = (reason: string, plain: string, detail?: string): TurnResult => ({
+    outcome: "failed",
+    reason,
+    detail,
+    replies: [...said, { plain }],
+    continued,
+  });
+  const spoke = text !== "" || receipts.some(({ tool, state }) => tool === "send_message" && state === "ok");
+  switch (ending.kind) {
+    case "interrupted":
+      return {
+        outcome: "stopped",
+        replies: seen.any && said.length > 0 ? [{ markdown: `${markdown.trimEnd()} …` }] : [],
+        continued,
+      };
+    case "failed": {
+      const cause = ending.failure === "image" ? notices.cannotSee : notices.modelFailed[ending.failure];
+      const told = text ? `${notices.cutOff}${ending.failure === "overflow" ? "" : ` ${cause}`}` : cause;
+      return failed(`model-${ending.failure}`, told, ending.detail);
+    }
+    case "length":
+      return { ...failed("length", notices.tooLongAnswer), outcome: text ? "replied" : "failed" };
+    case "thought":
+      return failed(
+        "length",
+        notices.thoughtTooLong,
+        "the model reasoned until its length limit, also with thinking switched off",
+      );
+    case "tool-loop":
+      return failed("tool-loop", notices.toolLoop);
+    case "bad-call":
+      return failed("bad-tool-call", notices.badToolCall, "the model wrote a tool call that matches no offered tool");
+    case "blocked":
+      return { outcome: "blocked", reason: "approval", replies: said, continued };
+    case "silent":
+      return spoke
+        ? { outcome: "replied", replies: said, continued }
+        : { outcome: "silent", reason: "agent-chose", replies: [] };
+    case "complete":
+      return spoke ? { outcome: "replied", replies: said, continued } : failed("empty", notices.emptyAnswer);
+  }
+}
+
+export function mediaNotices({ notices }: LinkedTurn, problems: ReadAttachment[]): string[] {
+  return problems.flatMap(({ name, reading }) =>
+    reading.as === "nothing" ? [notices.mediaFailed(name, notices.media[reading.failure])] : [],
+  );
+}
+
+/** What the answer cannot be trusted to mention. */
+export function footnotes({ notices, config, agent }: LinkedTurn, result: AgentResult, receipts: Receipt[]): string[] {
+  const answered = result.ending.kind !== "failed" && result.ending.kind !== "interrupted";
+  const shown = config.agents.get(agent)?.show_receipts ? receipts : [];
+  const notes = [
+    answered && result.blind && notices.cannotSee,
+    result.refused > 0 && notices.historyRefused,
+    ...receipts.map(
+      ({ tool, state }) => (state === "running" || state === "uncertain") && notices.toolInterrupted(tool),
+    ),
+    shown.length > 0 &&
+      `${notices.receipts} ${shown.map(({ tool, state }) => `${tool} (${notices.callState[state]})`).join(", ")}`,
+  ];
+  return notes.filter((note) => note !== false);
+}

@@ -1,0 +1,49 @@
+import type { Gateway } from "../gateway.ts";
+import { AnswerStream, type Seen } from "../outbox/stream.ts";
+import { SECOND } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/errors.ts";
+import { sayAside } from "./saying.ts";
+import type { Turn } from "./turn.ts";
+
+/** Shows those who wait that their turn is alive: signs, a word about the queue, and the answer as it comes. */
+export class Progress {
+  readonly #stream: AnswerStream | undefined;
+  /** Text that a sending hook has not seen must not be shown. */
+  readonly #showsText: boolean;
+  #cancelQueueNotice: (() => void) | undefined;
+  #toldOfQueue = false;
+  firstTextAt: number | undefined;
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly turn: Turn,
+  ) {
+    const awaited = turn.messages.some(({ id }) => gateway.callers.awaits(id));
+    this.#stream = awaited ? undefined : new AnswerStream(gateway, gateway.outbox, turn.address, turn.id);
+    this.#showsText = !gateway.hooks.has("messageSending");
+  }
+
+  readonly onText = (delta: string): void => {
+    this.firstTextAt ??= this.gateway.clock.now();
+    if (!this.#showsText) return;
+    this.#stream?.append(delta);
+    for (const { id } of this.turn.messages) this.gateway.callers.stream(id, delta);
+  };
+
+  readonly onQueued = (queued: boolean): void => {
+    const { gateway, turn } = this;
+    this.#cancelQueueNotice?.();
+    if (!queued || this.#toldOfQueue || !this.#stream) return;
+    this.#cancelQueueNotice = gateway.clock.after(turn.config.turns.queue_notice_seconds * SECOND, () => {
+      this.#toldOfQueue = true;
+      sayAside(gateway, turn, [{ plain: turn.notices.queued }], false).catch((error) =>
+        turn.address.channel.log.debug(`the queue notice was not sent: ${messageOf(error)}`),
+      );
+    });
+  };
+
+  async close(): Promise<Seen> {
+    this.#cancelQueueNotice?.();
+    return (await this.#stream?.close()) ?? { any: false };
+  }
+}

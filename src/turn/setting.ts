@@ -1,0 +1,43 @@
+import type { Agent, Situation } from "../agents/agent.ts";
+import { SILENCE } from "../agents/written-calls.ts";
+import type { Gateway } from "../gateway.ts";
+import type { Tool } from "../tools/tool.ts";
+import { specOf } from "../tools/toolbox.ts";
+import type { Binding, Window } from "./sessions.ts";
+import type { LinkedTurn } from "./turn.ts";
+
+const IN_A_GROUP = "This is a group chat. Each message begins with who wrote it, and when.";
+const MAY_BE_SILENT = `If a message needs no answer from you, reply with just ${SILENCE}.`;
+
+export function agentFor(
+  { agents }: Gateway,
+  { config, agent, address }: LinkedTurn,
+  { model }: Binding,
+): Agent | undefined {
+  return agents.create(config, {
+    model,
+    visionModel: config.agents.get(agent)?.vision_model ?? address.channel.config.vision_model,
+  });
+}
+
+/** It depends only on the config and the kind of chat, so it is the same for every turn of a session. */
+export function systemPrompt({ config, agent, link, address }: LinkedTurn): string {
+  const group = address.conversation.kind === "group";
+  const rules = [group && IN_A_GROUP, group && link.respond !== "mentions" && MAY_BE_SILENT].filter(Boolean).join(" ");
+  return [config.agents.get(agent)?.prompt, link.prompt, rules].filter(Boolean).join("\n\n");
+}
+
+export function askerOf({ address, actor, signal, meter }: LinkedTurn): Pick<Situation, "actor" | "signal" | "onUse"> {
+  return { actor: `${address.channel.name}/${actor.id}`, signal, onUse: meter.add };
+}
+
+export function situationOf({ media }: Gateway, turn: LinkedTurn, window: Window, tools: Tool<never>[]): Situation {
+  return {
+    ...askerOf(turn),
+    prompt: systemPrompt(turn),
+    tools: tools.map(specOf),
+    summary: window.summary,
+    history: window.entries,
+    image: (id) => media.image(turn.address.conversation.id, id),
+  };
+}
