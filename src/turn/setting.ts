@@ -6,8 +6,7 @@ import { specOf } from "../tools/toolbox.ts";
 import type { Binding, Window } from "./sessions.ts";
 import type { LinkedTurn } from "./turn.ts";
 
-const IN_A_GROUP = "This is a group chat. Each message begins with who wrote it, and when.";
-const MAY_BE_SILENT = `If a message needs no answer from you, reply with just ${SILENCE}.`;
+const MAY_BE_SILENT = `This is a group chat. If a message needs no answer from you, reply with just ${SILENCE}.`;
 
 export function agentFor(
   { agents }: Gateway,
@@ -22,9 +21,8 @@ export function agentFor(
 
 /** It depends only on the config and the kind of chat, so it is the same for every turn of a session. */
 export function systemPrompt({ config, agent, link, address }: LinkedTurn): string {
-  const group = address.conversation.kind === "group";
-  const rules = [group && IN_A_GROUP, group && link.respond !== "mentions" && MAY_BE_SILENT].filter(Boolean).join(" ");
-  return [config.agents.get(agent)?.prompt, link.prompt, rules].filter(Boolean).join("\n\n");
+  const hearsAll = address.conversation.kind === "group" && link.respond !== "mentions";
+  return [config.agents.get(agent)?.prompt, link.prompt, hearsAll && MAY_BE_SILENT].filter(Boolean).join("\n\n");
 }
 
 export function askerOf({ address, actor, signal, meter }: LinkedTurn): Pick<Situation, "actor" | "signal" | "onUse"> {

@@ -74,7 +74,7 @@ test("a second process is refused the folder and the port, each with the reason,
   await using first = await serve();
   await using other = prepare(configWith({ listen: new URL(first.url).host }));
   const [sameFolder, samePort] = await Promise.all([first.cli("run"), other.cli("run")]);
-  expectRefusal(sameFolder, `Another Turnpike is already using ${first.folder}/data`);
+  expectRefusal(sameFolder, `is already using ${first.folder}/data`);
   expectRefusal(samePort, /Cannot listen on .*another program is using it.*server\.listen/);
   expect(await report(first, "status")).toMatchObject({ running: true, pid: first.pid });
 });

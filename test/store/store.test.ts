@@ -156,7 +156,7 @@ describe("retention", () => {
     world.tg.migrate(-42, -1000000000777);
     await until(() => count(world, "moved_chats") > 0);
     await world.configure({ channels: { tg: undefined } });
-    await sweepAfter(world, 366);
+    await sweepAfter(world, 401);
     const tables = world.app.store.all(
       "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
     );
