@@ -1,5 +1,6 @@
 import { Agents } from "./agents/agents.ts";
 import { Models } from "./agents/models/models.ts";
+import { CallCounts, QUOTA_WARNING } from "./channels/calls.ts";
 import type { Channel } from "./channels/channel.ts";
 import { Channels, channelNamespace } from "./channels/channels.ts";
 import { TERMINAL, withTerminal } from "./channels/terminal.ts";
@@ -120,6 +121,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     },
     secrets,
     (namespace) => logs.logger(namespace),
+    new CallCounts(services, (name, used) => warnOfQuota(gateway, name, used)),
   );
   const outbox = new Outbox(services, channels, {
     openAttachment: (conversation, id) => media.open(conversation, id),
@@ -188,6 +190,14 @@ async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise
   if (!terminalOnly) await giveUpWaiting(gateway, (name) => !channels.live(name), { before, detail });
   await sweep(gateway);
   await media.sweep();
+}
+
+function warnOfQuota(gateway: Gateway, name: string, used: number): void {
+  const { channels, outbox, config } = gateway;
+  const quota = channels.live(name)?.adapter.monthlyCalls;
+  if (!quota || used !== Math.ceil(quota * QUOTA_WARNING)) return;
+  channels.get(name)?.log.warn(`${used} of this month's ${quota} API calls have been used`);
+  tellAdmins(gateway, outbox, channels.all(), noticesIn(config().server.language).quotaRunningOut(name, used, quota));
 }
 
 function followState(gateway: Gateway, channel: Channel, { state, cause = "", cure = "" }: StateEvent): void {

@@ -24,7 +24,14 @@ export const native: Definition<typeof settings> = {
   type: "native",
   name: "Native",
   settings,
-  manifest: { upstream: "Standard Webhooks 1.0", status: "built-in" },
+  manifest: {
+    upstream: "Standard Webhooks",
+    strategy: "port",
+    testedVersion: "1.0.0",
+    versionRange: "^1.0.0",
+    status: "built-in",
+  },
+  sample: { secret: "whsec_aW52ZW50ZWQtc2VjcmV0LWZvci1jaGVja3M=", reply_url: "http://127.0.0.1:9/replies" },
   webhook: { credential: "secret" },
   load: async () => (await import("./adapter.ts")).createAdapter,
 };

@@ -6,6 +6,7 @@ import {
   type OutgoingMessage,
   PlatformError,
   type Sent,
+  statusError,
 } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
 import { signedHeaders } from "./signature.ts";
@@ -14,24 +15,13 @@ export async function encode({ name, mimeType, content }: Attachment): Promise<J
   return { name, mime_type: mimeType, data: (await content.bytes()).toBase64() };
 }
 
-/** The header holds seconds or a date. */
-function retryAfterMs(header: string | null, nowMs: number): number | undefined {
-  if (!header) return undefined;
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - nowMs;
-  return ms > 0 ? ms : undefined;
-}
-
 /** Names only the host, since the rest of a receiver's address is often its password. */
-function refusal({ status, headers }: Response, host: string, nowMs: number): PlatformError {
-  const cause = `${host} answered a delivery with HTTP ${status}`;
-  if (status === 408 || status === 429 || status >= 500) {
-    return new PlatformError("retry", cause, { retryAfterMs: retryAfterMs(headers.get("retry-after"), nowMs) });
-  }
+function refusal(response: Response, host: string, nowMs: number): PlatformError {
   const cure =
-    status < 400
+    response.status < 400
       ? "Redirects are not followed: set reply_url to the final address."
       : "Check reply_url, and that the receiver verifies with this channel's secret.";
-  return new PlatformError("fatal", cause, { cure });
+  return statusError(response, host, nowMs, { cure });
 }
 
 export async function deliver(

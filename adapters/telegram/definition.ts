@@ -1,8 +1,5 @@
 import * as z from "zod";
-import { baseUrl, type Definition, secret } from "../../src/contract/index.ts";
-
-const amount = (fallback: number, description: string): z.ZodDefault<z.ZodNumber> =>
-  z.number().positive().default(fallback).describe(description);
+import { amount, baseUrl, type Definition, secret } from "../../src/contract/index.ts";
 
 const settings = z.strictObject({
   token: secret("The bot's token.", {
@@ -34,7 +31,15 @@ export const telegram: Definition<typeof settings> = {
   name: "Telegram",
   settings,
   consoleUrl: "https://t.me/BotFather",
-  manifest: { upstream: "Telegram Bot API 10.3", status: "simulated" },
+  manifest: {
+    upstream: "Telegram Bot API 10.3, through grammY's API client",
+    strategy: "sdk",
+    package: "grammy",
+    testedVersion: "1.46.0",
+    versionRange: "^1.46.0",
+    status: "simulated",
+  },
+  sample: { token: "7000001:invented-token" },
   webhook: { credential: "webhook_secret", used: ({ mode }) => mode === "webhook", registers: true },
   load: async () => (await import("./adapter.ts")).createAdapter,
 };

@@ -5,6 +5,7 @@ import {
   type ListenContext,
   type Payload,
   PlatformError,
+  sameSecret,
   type Verified,
   type Webhook,
   type WebhookRequest,
@@ -56,11 +57,8 @@ export async function listen(receiver: Receiver, { signal, emit, alive }: Listen
   }
 }
 
-/** Hashing first makes the lengths equal, so not even the secret's length shows in the timing. */
 function verify({ headers }: WebhookRequest, secret: string): boolean {
-  const given = headers.get("x-telegram-bot-api-secret-token");
-  if (!given) return false;
-  return crypto.timingSafeEqual(Bun.CryptoHasher.hash("sha256", given), Bun.CryptoHasher.hash("sha256", secret));
+  return sameSecret(headers.get("x-telegram-bot-api-secret-token"), secret);
 }
 
 async function parse({ identity, log }: Receiver, { text }: Verified): Promise<Payload> {

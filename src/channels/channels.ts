@@ -1,10 +1,11 @@
 import type { ChannelConfig } from "../config/config.ts";
 import type { SecretStore } from "../config/secret-store.ts";
-import type { Adapter, Logger } from "../contract/index.ts";
+import type { Adapter, AdapterContext, Logger } from "../contract/index.ts";
 import { messageOf, OperatorError } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
+import type { CallCounts } from "./calls.ts";
 import { Channel, type ChannelLinks, type LiveChannel } from "./channel.ts";
-import { channelFetch } from "./fetch.ts";
+import { channelFetch, proxyFor } from "./fetch.ts";
 import { followRenames } from "./renames.ts";
 import { channelSecrets, channelStorage } from "./storage.ts";
 
@@ -21,6 +22,7 @@ export class Channels {
     private readonly links: ChannelLinks,
     private readonly secrets: SecretStore,
     private readonly logger: (namespace: string) => Logger,
+    readonly calls: CallCounts,
   ) {}
 
   get(name: string): Channel | undefined {
@@ -64,7 +66,7 @@ export class Channels {
     const log = this.logger(channelNamespace(config.name));
     if (!config.enabled || config.fault) return new Channel(services, links, log, config, undefined);
     try {
-      return new Channel(services, links, log, config, await this.#createAdapter(config, log));
+      return new Channel(services, links, log, config, await this.createAdapter(config));
     } catch (error) {
       const cause = `the adapter of channels.${config.name} failed to start: ${messageOf(error)}`;
       if (this.live(config.name)) throw new OperatorError(cause);
@@ -72,16 +74,22 @@ export class Channels {
     }
   }
 
-  async #createAdapter({ name, definition, settings, proxy }: ChannelConfig, log: Logger): Promise<Adapter> {
-    const create = await definition.load();
-    return create(settings, {
+  /** An adapter that nothing supervises. It connects only if it is told to listen. */
+  async createAdapter(config: ChannelConfig): Promise<Adapter> {
+    return (await config.definition.load())(config.settings, this.contextFor(config));
+  }
+
+  contextFor({ name, proxy }: ChannelConfig): AdapterContext {
+    return {
       channel: name,
-      log,
+      log: this.logger(channelNamespace(name)),
       clock: this.services.clock,
       fetch: channelFetch(proxy),
+      proxyFor: (url) => proxyFor(proxy, url, process.env),
+      countCall: () => this.calls.count(name),
       storage: channelStorage(this.services, name),
       secrets: channelSecrets(this.services, this.secrets, name),
-    });
+    };
   }
 }
 

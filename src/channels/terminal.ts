@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { ChannelConfig, Config } from "../config/config.ts";
 import { schemas } from "../config/schema.ts";
 import { type Adapter, type Definition, type MessageEvent, markdownDialect, PlatformError } from "../contract/index.ts";
+import { VERSION } from "../runtime/version.ts";
 
 /** The built-in channel of `turnpike chat`. No config can use this name, so no outside secret can speak for it. */
 export const TERMINAL = "@terminal";
@@ -22,7 +23,14 @@ const definition: Definition = {
   type: "terminal",
   name: "Terminal",
   settings: z.object({}),
-  manifest: { upstream: "Turnpike", status: "built-in" },
+  manifest: {
+    upstream: "Turnpike",
+    strategy: "port",
+    testedVersion: VERSION,
+    versionRange: VERSION,
+    status: "built-in",
+  },
+  sample: {},
   load: async () => () => adapter,
 };
 

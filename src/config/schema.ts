@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { providers } from "../agents/models/presets.ts";
-import { baseUrl, type Definition, httpUrl, secret } from "../contract/index.ts";
+import { amount, baseUrl, count, type Definition, httpUrl, secret } from "../contract/index.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";
 
 /** What may name a model, an agent, a channel or a stored secret. */
@@ -8,11 +8,6 @@ export const NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u;
 export const NAME_RULE = 'Use letters, digits, "_", "." and "-", and begin with a letter or digit.';
 
 export const BUILT_IN_TOOLS: readonly string[] = ["read_attachment", "send_message", "fetch_url"];
-
-const count = (fallback: number, description: string): z.ZodDefault<z.ZodInt> =>
-  z.int().min(1).default(fallback).describe(description);
-const amount = (fallback: number, description: string): z.ZodDefault<z.ZodNumber> =>
-  z.number().positive().default(fallback).describe(description);
 
 const names = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
   z.array(z.string()).default([]).describe(description);

@@ -1,6 +1,6 @@
 import type { Capabilities } from "./capabilities.ts";
 import type { PlatformEvent } from "./events.ts";
-import type { Content, Conversation, Destination, OutgoingMessage, Sent } from "./messages.ts";
+import type { Content, Conversation, Destination, OutgoingMessage, Quote, Sent } from "./messages.ts";
 import type { Clock, Logger } from "./services.ts";
 import type { Webhook } from "./webhook.ts";
 
@@ -19,6 +19,10 @@ export interface AdapterContext {
   clock: Clock;
   /** Goes through the channel's proxy. A network fault is thrown as a `PlatformError`, `retry` or `unknown`. */
   fetch: Fetch;
+  /** The proxy for a connection that `fetch` does not make, such as a WebSocket. */
+  proxyFor(url: string): string | undefined;
+  /** Counts one call against the platform's monthly quota. */
+  countCall(): void;
   storage: KeyValues;
   /** Like `storage`, but encrypted and kept out of logs. */
   secrets: KeyValues;
@@ -49,18 +53,30 @@ export interface DraftUpdate extends Content {
 }
 
 export interface NativeDraft {
-  /** Shows the whole text so far. A draft that outlives the process returns a handle, which is stored. */
+  /** Shows the whole text so far. Under an allowance, the first update has a `sequence`. A draft that outlives the process returns a handle, which is stored. */
   update(to: Destination, draft: DraftUpdate, signal: AbortSignal): Promise<string | undefined>;
   /** Turns a draft with a handle into the final message, and is safe to repeat. Without it, drafts fade unaided. */
   finish?(to: Destination, handle: string, message: OutgoingMessage, signal: AbortSignal): Promise<Sent>;
+  /** Each text must begin with the one before. Shared code then shows only what can no longer change. */
+  appendOnly?: boolean;
   /** A draft that fades is shown again this often. */
   refreshMs?: number;
 }
 
 export interface Typing {
   set(to: Destination, on: boolean, signal: AbortSignal): Promise<void>;
+  /** It counts as a send, so it is set once, with a `sequence`, and only if the allowance can spare one. */
+  usesAllowance?: boolean;
   /** The indicator fades, so it is set again this often. */
   refreshMs?: number;
+}
+
+export interface Finding {
+  status: "ok" | "warning" | "fail";
+  message: string;
+  /** The channel's setting that is at fault, if one is. */
+  setting?: string;
+  cure?: string;
 }
 
 export interface CommandSummary {
@@ -87,6 +103,13 @@ export interface Adapter {
   /** Adds or removes the platform's own way of saying "seen, working on it". */
   react?(conversation: Conversation, messageId: string, on: boolean, signal: AbortSignal): Promise<void>;
   download?(reference: string, signal: AbortSignal): Promise<ReadableStream<Uint8Array>>;
+  fetchQuote?(conversation: Conversation, id: string, signal: AbortSignal): Promise<Quote | undefined>;
+  /** For `turnpike doctor`: real requests that send no message and leave a running connection alone. */
+  diagnose?(signal: AbortSignal): Promise<Finding[]>;
+  /** One inbound payload as events, as `listen` or the webhook would make them. Fixtures are checked through it. */
+  translate?(payload: unknown): PlatformEvent[];
+  /** How many counted calls the platform allows a month. Admins are warned before it is reached. */
+  readonly monthlyCalls?: number;
   publishCommands?(commands: CommandSummary[], signal: AbortSignal): Promise<void>;
   /** The private chat with an account, where its id follows from the account's. */
   privateChat?(accountId: string): string;

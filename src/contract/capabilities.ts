@@ -24,6 +24,18 @@ export interface Rate {
   burst: number;
 }
 
+/** The platform takes only so many sends, for so long, after a user's message. Shared code keeps the count. */
+export interface Allowance {
+  sends: number;
+  windowMs: number;
+  /** `message`: each one has an allowance of its own. `chat`: the newest replaces all before it. */
+  per: "message" | "chat";
+  /** Once it is spent, a send with no `inReplyTo` is worth a try. Otherwise the text is held. */
+  proactive: boolean;
+  /** The platform drops a send that repeats an earlier one's `inReplyTo` and `sequence`. */
+  idempotent?: boolean;
+}
+
 /** What an adapter can do in one conversation. */
 export interface Capabilities {
   dialect: Dialect;
@@ -32,6 +44,9 @@ export interface Capabilities {
   streaming: StreamingMode;
   /** The least time between two updates of a draft. */
   draftIntervalMs?: number;
+  /** For a platform that meters calls: a turn makes at most this many updates, further and further apart. */
+  maxDraftUpdates?: number;
+  allowance?: Allowance;
   pacing?: { chat?: Rate; channel?: Rate };
   /** For how long the platform drops a send that repeats an earlier `key`. */
   idempotentForMs?: number;

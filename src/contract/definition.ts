@@ -1,9 +1,17 @@
 import type { z } from "zod";
 import type { Adapter, AdapterContext } from "./adapter.ts";
+import type { LoginMethod } from "./login.ts";
 
 export interface Manifest {
-  /** The API and version that the adapter was written for. */
+  /** The API that the adapter speaks. */
   upstream: string;
+  /** `sdk` runs on `package`. `port` is a small client of its own, written from the maker's docs or source. */
+  strategy: "sdk" | "port";
+  package?: string;
+  /** Of the package or, for a port, of what it was written from. */
+  testedVersion: string;
+  /** The versions that are expected to work, as a semver range. */
+  versionRange: string;
   /** `simulated` until someone has run the adapter against the live service. */
   status: "simulated" | "live" | "built-in";
 }
@@ -20,6 +28,10 @@ export interface Definition<Schema extends z.ZodObject = z.ZodObject> {
   /** Where the operator gets the credentials. */
   consoleUrl?: string;
   manifest: Manifest;
+  /** Invented settings with which the adapter can be built, for checks that reach no network. */
+  sample: z.input<Schema>;
+  /** QR and device flows. The first is the default. Typed credentials need none. */
+  logins?: LoginMethod<z.output<Schema>>[];
   webhook?: {
     /** The secret setting that requests are verified with. */
     credential: string;

@@ -46,6 +46,7 @@ export interface Quote {
   /** The quoted message's id, where the platform gives one. */
   id?: string;
   sender?: Sender;
+  /** Empty if the platform gives only the id. Shared code then looks it up, or asks `Adapter.fetchQuote`. */
   parts: Part[];
 }
 
@@ -61,6 +62,8 @@ export interface Destination {
   conversation: Conversation;
   /** Absent on a proactive send. */
   inReplyTo?: ReplyTarget;
+  /** Under an allowance: this send's own number for `inReplyTo`, from 1, and the same on each retry. */
+  sequence?: number;
 }
 
 export interface Button {

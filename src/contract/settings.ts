@@ -21,6 +21,14 @@ export function secretRule(setting: z.ZodType): SecretRule | undefined {
   return setting.meta()?.secret as SecretRule | undefined;
 }
 
+export function count(fallback: number, description: string): z.ZodDefault<z.ZodInt> {
+  return z.int().min(1).default(fallback).describe(description);
+}
+
+export function amount(fallback: number, description: string): z.ZodDefault<z.ZodNumber> {
+  return z.number().positive().default(fallback).describe(description);
+}
+
 /** An http or https address, kept as it was typed. */
 export function httpUrl(): z.ZodString {
   return z

@@ -68,6 +68,9 @@ export const en = {
   channelParked: (channel: string, cause: string, cure: string) =>
     `The channel "${channel}" has stopped and needs you: ${cause}. ${cure}`,
 
+  quotaRunningOut: (channel: string, used: number, quota: number) =>
+    `The channel "${channel}" has used ${used} of this month's ${quota} API calls. Setting streaming = "buffered" and acknowledge = false saves most.`,
+  moreWaiting: "(There is more. Send any message to get it.)",
   modelNeedsAdmin: (model: string, cause: string) => `The model "${model}" needs you: ${cause}`,
 
   approval: {

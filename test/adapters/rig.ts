@@ -68,6 +68,8 @@ export async function adapterRig(definition, given, { storage = new Map(), clock
     clock,
     log: { debug: logAt("debug"), info: logAt("info"), warn: logAt("warn"), error: logAt("error") },
     fetch: channelFetch(""),
+    proxyFor: () => undefined,
+    countCall: () => rig.countedCalls++,
     storage: keyValues(storage),
     secrets: keyValues(new Map()),
   });
@@ -88,6 +90,7 @@ export async function adapterRig(definition, given, { storage = new Map(), clock
     clock,
     logs,
     events: [],
+    countedCalls: 0,
     url: server && `http://127.0.0.1:${server.port}/webhook`,
     /** Replace it to hold up or fail the storing of events. What it returns is the ending for a caller that waits. */
     store: async () => {},
