@@ -1,9 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { definitions } from "../../adapters/index.ts";
+import {
+  adapterContract,
+  adapterRig,
+  failure,
+  httpFaults,
+  never,
+  outgoing,
+  stoppedAfterEach,
+} from "../../kit/index.ts";
 import { secretRule } from "../../src/contract/index.ts";
 import { nativeSimulator } from "../simulators/native.ts";
-import { adapterContract } from "./contract.ts";
-import { adapterRig, failure, never, outgoing, stoppedAfterEach } from "./rig.ts";
 
 const definition = definitions.find(({ type }) => type === "native");
 const hello = { chat: "c1", sender: { id: "u1", name: "Mira" }, text: "hi" };
@@ -28,7 +35,7 @@ function simulate() {
     deliverTo(address) {
       url = address;
     },
-    say({ text, kind = "private", own }) {
+    say({ text, kind, own }) {
       const sender = { ...hello.sender, self: own };
       const body = { chat: kind, chat_type: kind, sender, text, mentions_bot: kind === "group" };
       const id = crypto.randomUUID();
@@ -41,7 +48,7 @@ function simulate() {
     shown: (chat) =>
       native.replies.filter((reply) => reply.chat === chat).map(({ text }) => Bun.markdown.render(text, {})),
     sends: () => native.attempts.length,
-    failSend: native.fail,
+    failSend: (fault) => native.fail(httpFaults[fault]),
     requests() {
       const body = JSON.stringify(hello);
       const headers = native.sign(body);
@@ -63,7 +70,12 @@ function simulate() {
   };
 }
 
-adapterContract("Native", { definition, receives: "webhook", revocable: false, simulate });
+adapterContract("Native", {
+  definition,
+  receives: "webhook",
+  lacks: { revocation: "the operator makes the secret, so nobody can take it back" },
+  simulate,
+});
 
 describe("Native", () => {
   const keep = stoppedAfterEach();

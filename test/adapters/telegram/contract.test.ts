@@ -1,5 +1,5 @@
+import { adapterContract, httpFaults } from "../../../kit/index.ts";
 import { telegramSimulator } from "../../simulators/telegram.ts";
-import { adapterContract } from "../contract.ts";
 import { GROUP, MIRA, telegram, WEBHOOK } from "./rig.ts";
 
 function simulate(settings) {
@@ -19,7 +19,7 @@ function simulate(settings) {
     unacknowledged: tg.pending,
     shown: (chat) => tg.messages(chat).map(({ text }) => text),
     sends: () => tg.calls.filter(({ method }) => method === "sendMessage").length,
-    failSend: (fault) => tg.fail("sendMessage", fault),
+    failSend: (fault) => tg.fail("sendMessage", httpFaults[fault]),
     requests: () => ({
       authentic: withSecret("tp_Test-01"),
       forged: [...["tp_test-01", "tp_Test-0", "tp_Test-012", ""].map(withSecret), { body: '{"update_id":1}' }],
@@ -30,6 +30,6 @@ function simulate(settings) {
   };
 }
 
-const harness = { definition: telegram, revocable: true };
+const harness = { definition: telegram };
 adapterContract("Telegram by long poll", { ...harness, receives: "listen", simulate: () => simulate({}) });
 adapterContract("Telegram by webhook", { ...harness, receives: "webhook", simulate: () => simulate(WEBHOOK) });

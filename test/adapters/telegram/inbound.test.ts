@@ -1,6 +1,6 @@
 import { beforeEach, expect, test } from "bun:test";
+import { never, outgoing, stoppedAfterEach } from "../../../kit/index.ts";
 import { until } from "../../support/clock.ts";
-import { never, outgoing, stoppedAfterEach } from "../rig.ts";
 import { GROUP, MIRA, telegramRig } from "./rig.ts";
 
 const keep = stoppedAfterEach();

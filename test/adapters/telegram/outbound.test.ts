@@ -1,8 +1,8 @@
 import { beforeEach, expect, test } from "bun:test";
 import * as fc from "fast-check";
+import { failure, never, outgoing, stoppedAfterEach } from "../../../kit/index.ts";
 import { renderMarkdown } from "../../../src/outbox/markup/render.ts";
 import { parseText } from "../../simulators/telegram-rules.ts";
-import { failure, never, outgoing, stoppedAfterEach } from "../rig.ts";
 import { GROUP, MIRA, telegramRig } from "./rig.ts";
 
 const keep = stoppedAfterEach();

@@ -1,6 +1,6 @@
 import { definitions } from "../../../adapters/index.ts";
+import { adapterRig } from "../../../kit/index.ts";
 import { telegramSimulator } from "../../simulators/telegram.ts";
-import { adapterRig } from "../rig.ts";
 
 export const telegram = definitions.find(({ type }) => type === "telegram");
 export const WEBHOOK = { mode: "webhook", webhook_secret: "tp_Test-01" };
