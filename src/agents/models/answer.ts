@@ -35,6 +35,7 @@ export class Answer {
   #text = "";
   #unsent = "";
   #doubted = "";
+  #thoughts = "";
   #unfinished = "";
   #inCode = false;
   #atLineStart = true;
@@ -52,6 +53,10 @@ export class Answer {
     return this.#length > maxCharacters || this.#received - this.#length > maxCharacters;
   }
 
+  get thoughts(): string {
+    return (this.#thoughts + this.#doubted).toWellFormed();
+  }
+
   get #length(): number {
     return this.#text.length + this.#unsent.length;
   }
@@ -60,6 +65,7 @@ export class Answer {
   reasoning(delta: string): void {
     if (this.#received === 0) this.#state = "text";
     this.#received += delta.length;
+    this.#thoughts += delta;
     this.#hasThought = true;
   }
 
@@ -80,9 +86,11 @@ export class Answer {
 
   end(finish: Completion["finish"]): Pick<Completion, "text" | "finish"> {
     if (this.#state === "doubt" && finish === "stop") {
-      if (!this.#hasThought) this.startedInThought = false;
+      // A reply of tool calls alone shows nothing either way.
+      if (!this.#hasThought && this.#doubted.trim()) this.startedInThought = false;
       this.#state = "text";
       this.#take(this.#doubted);
+      this.#doubted = "";
     }
     if (finish === "stop") this.#take(this.#unfinished.replace(HIGH_SURROGATE, ""));
     const tooLong = this.full;
@@ -102,9 +110,10 @@ export class Answer {
     } else if (mark === OPEN) {
       // Inside a sentence, a tag that is never closed was only being talked about.
       this.#state = this.#atLineStart ? "thought" : "doubt";
-      this.#take(mark);
+      if (this.#state === "doubt") this.#take(mark);
     } else if (!this.#hasThought) {
       this.startedInThought = true;
+      this.#thoughts += this.#text + this.#unsent;
       this.#text = this.#unsent = "";
       this.#endThought();
     } else if (this.#length > 0) {
@@ -114,6 +123,7 @@ export class Answer {
 
   #endThought(): void {
     this.#state = "text";
+    this.#thoughts += this.#doubted;
     this.#doubted = "";
     this.#atLineStart = true;
     this.#hasThought = true;
@@ -123,7 +133,8 @@ export class Answer {
     const blankTail = piece.slice(piece.trimEnd().length);
     this.#atLineStart = blankTail.includes("\n") || (this.#atLineStart && blankTail === piece);
     if (this.#state === "doubt") this.#doubted += piece;
-    else if (this.#state === "text") this.#unsent += this.#length === 0 ? piece.trimStart() : piece;
+    else if (this.#state === "thought") this.#thoughts += piece;
+    else this.#unsent += this.#length === 0 ? piece.trimStart() : piece;
   }
 
   #send(): void {

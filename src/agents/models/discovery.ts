@@ -1,9 +1,11 @@
 import { SECOND } from "../../runtime/clock.ts";
 import { type Failure, Failures } from "./failures.ts";
 import { type Endpoint, readUpTo } from "./http.ts";
-import { asCount, asList, asTable, asText, type Loose, parseJson } from "./json.ts";
+import { asCount, asFlag, asList, asTable, asText, type Loose, parseJson } from "./json.ts";
 import { ollamaWire } from "./ollama.ts";
 import { extraFields, openAiWire } from "./openai.ts";
+import { presetKind, type ServerKind } from "./presets.ts";
+import { type Opening, templateSuggestsOpening } from "./thoughts.ts";
 import type { Server, Wire } from "./wire.ts";
 
 export interface Discovery extends Server {
@@ -11,8 +13,16 @@ export interface Discovery extends Server {
   /** The paths that may hold the wire's endpoint, the likelier first. */
   bases: [string, ...string[]];
   contextTokens?: number;
-  /** The chat template ends the prompt with `<think>`. */
-  startsInThought?: boolean;
+  vision?: boolean;
+  tools?: boolean;
+  /** How many requests it works on at once. */
+  slots?: number;
+  /** Those requests have `contextTokens` between them. */
+  sharesContext?: boolean;
+  /** As the server itself rendered the template. */
+  opening?: Opening;
+  /** Whether what else it tells suggests that the template opens `<think>`. */
+  mayOpen?: boolean;
   /** False if asking again may tell more: a probe went unanswered, or the model was not loaded yet. */
   settled: boolean;
   /** No probe told anything, so all of this is assumed. */
@@ -33,11 +43,33 @@ interface Listing {
   models: Loose<Listed>[];
 }
 
+interface Shown {
+  parameters: string;
+  template: string;
+  capabilities: string[];
+}
+
+interface Props {
+  default_generation_settings: { n_ctx: number };
+  total_slots: number;
+  modalities: { vision: boolean };
+  chat_template: string;
+  chat_template_caps: { supports_tools: boolean };
+}
+
+interface StudioModel {
+  key: string;
+  capabilities: { vision: boolean; trained_for_tool_use: boolean };
+  loaded_instances: { id: string; config: { context_length: number; parallel: number } }[];
+}
+
+/** llama-server's slots when it is given no number. Only then do they share a context by default, and it never says. */
+const LLAMA_SHARING_SLOTS = 4;
 const DEADLINE_MS = 3 * SECOND;
 const LONGEST_REPLY = 4 * 1024 * 1024;
 const OLLAMA_PORT = "11434";
-const KIND_OF_OWNER = new Map<string, Server["kind"]>([
-  ["llamacpp", "llama"],
+const KIND_OF_OWNER = new Map<string, ServerKind>([
+  ["llamacpp", "llama.cpp"],
   ["vllm", "vllm"],
   ["deepseek", "deepseek"],
   ["library", "ollama"],
@@ -70,9 +102,10 @@ class Survey {
 
   async run(): Promise<Discovery> {
     const { address, config } = this.endpoint;
+    const preset = presetKind(config.provider, address.url);
     const [typed, version] = await Promise.all([
       this.#list(address.apis),
-      config.provider === "auto" ? this.#ask<{ version: string }>(`${address.root}/api/version`) : undefined,
+      config.provider === "auto" && !preset ? this.#ask<{ version: string }>(`${address.root}/api/version`) : undefined,
     ]);
     // An address that ends in Ollama's /api has its list beside that, not below it.
     const beside = `${address.root}/v1`;
@@ -82,10 +115,10 @@ class Survey {
     const entry = listing?.models.find(({ id }) => id === model);
     // llama-server answers to any name, so its one entry describes the model whatever that is called here.
     const sole = listing?.models.length === 1 ? listing.models[0] : undefined;
-    const owner = KIND_OF_OWNER.get(asText((entry ?? listing?.models[0])?.owned_by));
-    const listed = entry ?? (owner === "llama" ? sole : undefined);
+    const owner = preset ?? KIND_OF_OWNER.get(asText((entry ?? listing?.models[0])?.owned_by));
+    const listed = entry ?? (owner === "llama.cpp" ? sole : undefined);
     const found: Discovery = {
-      kind: owner ?? (address.url.hostname === "api.deepseek.com" ? "deepseek" : "other"),
+      kind: owner ?? "other",
       model,
       thinking: config.thinking ?? (address.local ? false : undefined),
       wire: openAiWire,
@@ -101,8 +134,11 @@ class Survey {
     const mayBeOllama = version?.version && (owner ?? "ollama") === "ollama";
     const details =
       (isOllama || mayBeOllama ? await this.#ollama(found, isOllama) : undefined) ??
-      (owner === "llama" || (!owner && address.local) ? await this.#llama(found) : undefined) ??
-      (!owner && address.local && !found.contextTokens ? await this.#lmStudio(found) : undefined) ??
+      (owner === "ollama" ? { ...found, ...shownFacts(await this.#show(found)) } : undefined) ??
+      (owner === "llama.cpp" || (!owner && address.local) ? await this.#llama(found) : undefined) ??
+      (owner === "lm-studio" || (!owner && address.local && !found.contextTokens)
+        ? await this.#lmStudio(found)
+        : undefined) ??
       found;
     return { ...details, settled: details.settled && !this.#unanswered, assumed: !this.#heard };
   }
@@ -131,7 +167,7 @@ class Survey {
     const { model = "", thinking } = found;
     const [running, shown] = await Promise.all([
       this.#ask<{ models: { name: string; context_length: number }[] }>(`${address.root}/api/ps`),
-      this.#ask<{ parameters: string; capabilities: string[] }>(`${address.root}/api/show`, { model }),
+      this.#show(found),
     ]);
     // Other programs have an /api/version too.
     if (!certain && !running && !shown && !this.#unanswered) return undefined;
@@ -143,6 +179,7 @@ class Survey {
       asCount(loaded?.context_length) ??
       asCount(Number(/^num_ctx\s+(\d+)/m.exec(asText(shown?.parameters))?.[1]));
     return {
+      ...shownFacts(shown),
       kind: "ollama",
       model: found.model,
       // It accepts "off" for every model, but refuses "on" for one that cannot think.
@@ -154,35 +191,61 @@ class Survey {
     };
   }
 
+  #show({ model = "" }: Discovery): Promise<Loose<Shown> | undefined> {
+    return this.#ask<Shown>(`${this.endpoint.address.root}/api/show`, { model });
+  }
+
   async #llama(found: Discovery): Promise<Discovery | undefined> {
-    const { address, config } = this.endpoint;
-    const props = await this.#ask<{ default_generation_settings: { n_ctx: number }; chat_template: string }>(
-      `${address.root}/props`,
-    );
+    const props = await this.#ask<Props>(`${this.endpoint.address.root}/props`);
     if (!props?.default_generation_settings) return undefined;
-    const contextTokens = asCount(props.default_generation_settings.n_ctx) ?? found.contextTokens;
-    const llama: Discovery = { ...found, kind: "llama", contextTokens };
-    if (!asText(props.chat_template).includes("<think>")) return llama;
-    // Whether the template opens the tag depends on its switches, so the server renders it with ours.
+    const template = asText(props.chat_template);
+    const llama: Discovery = {
+      ...found,
+      kind: "llama.cpp",
+      contextTokens: asCount(props.default_generation_settings.n_ctx) ?? found.contextTokens,
+      vision: asFlag(props.modalities?.vision),
+      tools: asFlag(props.chat_template_caps?.supports_tools),
+      slots: asCount(props.total_slots),
+      sharesContext: props.total_slots === LLAMA_SHARING_SLOTS,
+      mayOpen: template ? (templateSuggestsOpening(template) ?? false) : undefined,
+    };
+    if (!template.includes("<think>")) return llama;
+    const [usual, switchedOff] = await Promise.all([this.#opens(llama, false), this.#opens(llama, true)]);
+    return { ...llama, opening: { usual, switchedOff } };
+  }
+
+  /** Whether the template opens the tag depends on its switches, so the server renders it with ours. */
+  async #opens(llama: Discovery, noThinking: boolean): Promise<boolean | undefined> {
+    const { address, config } = this.endpoint;
     const rendered = await this.#ask<{ prompt: string }>(`${address.root}/apply-template`, {
-      ...extraFields(config, llama),
-      model: found.model,
+      ...extraFields(config, llama, noThinking),
+      model: llama.model,
       messages: [{ role: "user", content: "hi" }],
     });
-    return { ...llama, startsInThought: asText(rendered?.prompt).trimEnd().endsWith("<think>") };
+    return rendered && asText(rendered.prompt).trimEnd().endsWith("<think>");
   }
 
   async #lmStudio(found: Discovery): Promise<Discovery | undefined> {
-    type Instance = { id: string; config: { context_length: number } };
-    const reply = await this.#ask<{ models: { key: string; loaded_instances: Instance[] }[] }>(
-      `${this.endpoint.address.root}/api/v1/models`,
-    );
+    const reply = await this.#ask<{ models: StudioModel[] }>(`${this.endpoint.address.root}/api/v1/models`);
     if (!Array.isArray(reply?.models)) return undefined;
-    const [instance] = reply.models.flatMap((entry) =>
-      asList(entry?.loaded_instances).filter((loaded) => [entry?.key, loaded?.id].includes(found.model)),
+    const named = (loaded: { id?: string | null } | null): boolean => loaded?.id === found.model;
+    const entry = reply.models.find(
+      (model) => model?.key === found.model || asList(model?.loaded_instances).some(named),
     );
-    const contextTokens = asCount(instance?.config?.context_length);
-    return { ...found, contextTokens, settled: contextTokens !== undefined };
+    const instances = asList(entry?.loaded_instances);
+    const loaded = (instances.find(named) ?? instances[0])?.config;
+    const contextTokens = asCount(loaded?.context_length);
+    return {
+      ...found,
+      kind: "lm-studio",
+      contextTokens,
+      vision: asFlag(entry?.capabilities?.vision),
+      tools: asFlag(entry?.capabilities?.trained_for_tool_use),
+      slots: asCount(loaded?.parallel),
+      // It does not say, and this is the safe side.
+      sharesContext: true,
+      settled: contextTokens !== undefined,
+    };
   }
 
   /** Undefined if the server has no such endpoint, or does not say. */
@@ -198,4 +261,12 @@ class Survey {
     if (reply) this.#heard = true;
     return reply;
   }
+}
+
+function shownFacts(shown: Loose<Shown> | undefined): Pick<Discovery, "vision" | "tools" | "mayOpen"> {
+  const can = (what: string): boolean | undefined =>
+    Array.isArray(shown?.capabilities) ? shown.capabilities.includes(what) : undefined;
+  // Told not to think, Ollama stops setting thoughts apart, although some models go on having them.
+  const mayOpen = templateSuggestsOpening(asText(shown?.template)) ?? (can("thinking") || undefined);
+  return { vision: can("vision"), tools: can("tools"), mayOpen };
 }

@@ -1,5 +1,6 @@
 import { SECOND } from "../../runtime/clock.ts";
 import type { Answer } from "./answer.ts";
+import { Calls } from "./calls.ts";
 import { type Endpoint, textOf } from "./http.ts";
 import { parseJson } from "./json.ts";
 import type { Completion, Usage } from "./model.ts";
@@ -16,9 +17,11 @@ const EVENT_OVERHEAD = 64 * 1024;
 export class Exchange {
   readonly #hangUp = new AbortController();
   readonly #watchdog: Watchdog;
+  readonly #calls: Calls;
   #deadline: "first_token_seconds" | "between_tokens_seconds" = "first_token_seconds";
   #finish?: Completion["finish"];
   #usage?: Usage;
+  #reasonedUnseen = false;
   #understood = false;
   #over = false;
 
@@ -27,6 +30,7 @@ export class Exchange {
     private readonly wire: Wire,
     private readonly answer: Answer,
   ) {
+    this.#calls = new Calls(endpoint.config.max_answer_characters);
     this.#watchdog = new Watchdog(endpoint.clock, () => this.#hangUp.abort(endpoint.failures.timeout(this.#deadline)));
   }
 
@@ -45,7 +49,7 @@ export class Exchange {
       await this.#read(response);
       signal.throwIfAborted();
       if (!this.#finish) throw endpoint.failures.cut();
-      return { ...this.answer.end(this.#finish), usage: this.#usage };
+      return this.#completion(this.#finish);
     } catch (error) {
       signal.throwIfAborted();
       hangUp.signal.throwIfAborted();
@@ -54,6 +58,20 @@ export class Exchange {
       this.#watchdog.stop();
       signal.removeEventListener("abort", stop);
     }
+  }
+
+  #completion(stated: Completion["finish"]): Completion {
+    const { text, finish } = this.answer.end(stated);
+    const { thoughts } = this.answer;
+    const calls = this.#calls.end(finish);
+    return {
+      text,
+      finish,
+      usage: this.#usage,
+      ...calls,
+      ...(calls.calls && thoughts && { reasoning: thoughts }),
+      ...((this.#reasonedUnseen || thoughts.trim()) && { reasoned: true }),
+    };
   }
 
   /** Leaving the loop early cancels the body, which hangs up and so frees the server's slot. */
@@ -83,12 +101,16 @@ export class Exchange {
     if (chunk.failed && !this.#finish) throw this.endpoint.failures.refusal(200, event);
     if (chunk.reasoning) this.answer.reasoning(chunk.reasoning);
     if (chunk.content) this.answer.content(chunk.content);
+    let progressed = Boolean(chunk.content || chunk.reasoning);
+    for (const fragment of chunk.calls ?? []) progressed = this.#calls.add(fragment) || progressed;
     this.#usage = chunk.usage ?? this.#usage;
-    this.#finish = this.answer.full ? "length" : (this.#finish ?? chunk.finish);
-    this.#over = chunk.last || this.answer.full;
+    if (chunk.reasonedUnseen) this.#reasonedUnseen = true;
+    const full = this.answer.full || this.#calls.full;
+    this.#finish = full ? "length" : (this.#finish ?? chunk.finish);
+    this.#over = chunk.last || full;
     if (this.#finish) {
       this.#watchdog.feed(USAGE_GRACE_MS);
-    } else if (chunk.content || chunk.reasoning) {
+    } else if (progressed) {
       this.#deadline = "between_tokens_seconds";
       this.#watchdog.feed(this.endpoint.config.between_tokens_seconds * SECOND);
     }

@@ -5,6 +5,9 @@ import { Redactor } from "../../runtime/redactor.ts";
 import { oneLine, shorten } from "../../runtime/text.ts";
 import { asCount, asTable, asText, parseJson } from "./json.ts";
 import { ModelError, type ModelFailure } from "./model.ts";
+import { type DisputedField, disputedFields } from "./wire.ts";
+
+export type Ability = "vision" | "tools";
 
 export interface Advice {
   /** `backoff` for `retry_seconds`, while `loading` for `first_token_seconds`, or `once`. */
@@ -15,7 +18,9 @@ export interface Advice {
   /** The server may have been restarted or replaced, so what was learned about it may no longer hold. */
   restarted?: boolean;
   /** What the request got wrong, where another spelling of it may work. */
-  wrong?: "path" | "stream_options";
+  wrong?: "path" | DisputedField;
+  /** What the model cannot do at all. */
+  lacks?: Ability;
 }
 
 /** A `ModelError` that also says what to try next. */
@@ -38,8 +43,17 @@ const SAYS = {
   rateLimit: /rate.?limit|too many requests|per min/i,
   overflow:
     /context.(size|length|window).{0,40}exceed|(exceed|greater than).{0,40}context.(size|length|window|limit)|maximum (context|prompt|model) length|prompt is too long|request_too_large|input token count.{0,40}exceeds|context (the )?overflow/i,
-  balance: /insufficient.(balance|quota|credit|funds)|credit balance|余额不足/i,
+  balance:
+    /insufficient.(balance|quota|credit|funds)|credit balance|out of credits|billing.(hard.limit|not.active)|exceeded_current_quota|arrearage|余额不足|欠费/i,
   key: /(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,20}(invalid|not valid|expired)|authentication.(error|fail)/i,
+  rights: /key|token|credential|auth|permission|access to/i,
+  /** These go on to quote the conversation, in which any words may occur. */
+  quoting: /failed to parse|parse.error|error parsing/i,
+  noTools:
+    /(not|n't|that) support (tool|function)(s|.use|.call)|(tools|(tool|function).(use|call\w*))\W{0,2} (is |are )?(not |un)supported|enable-auto-tool-choice|tools param requires|(unrecognized|unknown|unsupported) (request argument supplied|parameter|field):? \W?tools\b/i,
+  noVision:
+    /(not|n't|that) support (images?|vision|multi.?modal)(?![\w/]| (format|type|size|url))|(image inputs?|images|vision) (is |are )?not supported|image_url is only supported|unknown variant .image_url|not a multi.?modal model|required for image input|at most 0 image/i,
+  image: /\bimages?(\b|_)/i,
   loading: /loading model|model is (still |currently )?loading/i,
   model:
     /model.{0,200}(not.found|not exist|is required)|(unknown|invalid|no such|provide a) model|no models? (is |are )?loaded/i,
@@ -90,15 +104,21 @@ export class Failures {
       new Failure(kind, `${this.#server} ${what} ${detail}. ${cure}`, advice);
     const limited = status === 429 || SAYS.rateLimit.test(words);
 
-    if (status === 402 || SAYS.balance.test(words)) {
+    const quoting = SAYS.quoting.test(words);
+    // Admins are told of these two, so a server's own trouble must not pass for one.
+    const aboutAccount = status < 500 && !quoting;
+
+    if (status === 402 || (aboutAccount && SAYS.balance.test(words))) {
       return fail("balance", "wants payment", `Top up the account, or change ${this.#key("api_key")}.`);
     }
+    if (status === 401 || (aboutAccount && SAYS.key.test(words))) return this.#badKey(httpStatus);
     if (!limited && (status === 413 || SAYS.overflow.test(words))) {
       const cure = `Give the server a larger context, or set ${this.#key("context_tokens")} to its size.`;
       const stated = contextTokens ?? asCount(Number(STATED_SIZE.exec(words)?.[1]));
       return fail("overflow", "has no room for the prompt", cure, { contextTokens: stated });
     }
-    if (status === 401 || SAYS.key.test(words)) return this.#badKey(httpStatus);
+    if (!quoting && SAYS.noTools.test(words)) return this.lacking("tools", detail);
+    if (!quoting && SAYS.noVision.test(words)) return this.lacking("vision", detail);
     if (SAYS.loading.test(words)) {
       const cure = `Raise ${this.#key("first_token_seconds")} if it needs longer.`;
       return fail("timeout", "is still loading the model", cure, { retry: "loading", retryAfterMs, restarted: true });
@@ -106,12 +126,23 @@ export class Failures {
     if (!limited && SAYS.model.test(words)) {
       return fail("not-found", "does not have that model", `Set ${this.#key("model")} to one that it serves.`);
     }
-    if (status === 403) return fail("key", "forbids the request", `Check ${this.#key("api_key")} and its rights.`);
+    if (status === 403 && !limited) {
+      // A firewall, a barred country and a content filter answer 403 too.
+      const kind = SAYS.rights.test(words) ? "key" : "rejected";
+      return fail(
+        kind,
+        "forbids the request",
+        `Check the rights of ${this.#key("api_key")}, and any proxy on the way.`,
+      );
+    }
     if (status === 404 || status === 405) {
       return fail("not-found", "has no chat API at that path", `Check ${this.#key("base_url")}.`, { wrong: "path" });
     }
     if (SAYS.template.test(words)) {
       return fail("rejected", "could not apply its chat template", "Check the template that the server uses.");
+    }
+    if (!limited && !quoting && status <= 500 && SAYS.image.test(words)) {
+      return fail("image", "refused an image", "Check the formats, sizes and number of images that it takes.");
     }
     const passing = status === 408 || (status >= 500 && status !== 501) || (status === 200 && SAYS.busy.test(words));
     if (limited || (passing && !SAYS.permanent.test(words))) {
@@ -123,12 +154,16 @@ export class Failures {
       });
     }
     const cure = `Check ${this.#key("model")} and ${this.#key("extra_body")}.`;
-    return fail(
-      "rejected",
-      "refused the request",
-      cure,
-      words.includes("stream_options") ? { wrong: "stream_options" } : {},
-    );
+    const wrong = disputedFields.find((field) => words.includes(field));
+    return fail("rejected", "refused the request", cure, { wrong });
+  }
+
+  /** `detail` is the server's refusal, if it came to one. */
+  lacking(ability: Ability, detail?: string): Failure {
+    const [kind, what] = ability === "tools" ? (["no-tools", "tools"] as const) : (["image", "images"] as const);
+    const cure = `Use a model and server flags that allow them, or set ${this.#key(ability)} = false.`;
+    const message = `${this.#server} takes no ${what} for this model${detail ? ` ${detail}` : ""}. ${cure}`;
+    return new Failure(kind, message, detail ? { lacks: ability } : {});
   }
 
   connection(error: unknown): Failure {

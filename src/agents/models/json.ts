@@ -20,6 +20,8 @@ export const asText = (value: unknown): string => (typeof value === "string" ? v
 export const asCount = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : undefined;
 
+export const asFlag = (value: unknown): boolean | undefined => (typeof value === "boolean" ? value : undefined);
+
 export const asList = <T>(value: T[] | null | undefined): T[] => (Array.isArray(value) ? value : []);
 
 export const asTable = (value: unknown): Record<string, unknown> =>

@@ -1,13 +1,20 @@
 import type { ModelConfig } from "../../config/config.ts";
 import type { Clock, Logger } from "../../contract/index.ts";
+import { isLocal } from "../../runtime/addresses.ts";
 import { serverOf } from "./address.ts";
-import { type Model, ModelError } from "./model.ts";
+import { type Model, ModelError, type ModelFacts } from "./model.ts";
 import { FairQueue } from "./queue.ts";
 import { ServedModel } from "./served-model.ts";
 
-export interface ModelStatus {
+/** What the config fills in for a remote server. A local one gets 1, which needs no cap. */
+const REMOTE_CONCURRENCY = 8;
+
+/** The facts are missing until the server has been asked. */
+export interface ModelStatus extends Partial<ModelFacts> {
   name: string;
   server: string;
+  /** How many requests the server is sent at once. */
+  slots: number;
   running: number;
   waiting: number;
   /** Why the last request or probe failed, until a request succeeds. */
@@ -21,6 +28,8 @@ export class Models {
   /** Never pruned: a turn may still hold a model that has left the config, and its server may come back into it. */
   readonly #queues = new Map<string, FairQueue>();
   #models = new Map<string, ServedModel>();
+  /** An unchanged model keeps its old settings, whose `concurrency` may be out of date. */
+  #configs = new Map<string, ModelConfig>();
 
   constructor(services: { clock: Clock; log: Logger }) {
     this.#services = services;
@@ -30,17 +39,13 @@ export class Models {
   reconcile(configs: Map<string, ModelConfig>): void {
     const previous = this.#models;
     this.#models = new Map();
-    for (const [server, sharing] of Map.groupBy(configs.values(), ({ base_url }) => serverOf(base_url))) {
-      const slots = Math.min(...sharing.map(({ concurrency }) => concurrency));
-      const queue = this.#queues.get(server) ?? new FairQueue(slots);
-      this.#queues.set(server, queue);
-      queue.resize(slots);
-      for (const config of sharing) {
-        const old = previous.get(config.name);
-        const unchanged = old && Bun.deepEquals({ ...old.config, concurrency: config.concurrency }, config);
-        this.#models.set(config.name, unchanged ? old : this.#start(config, queue));
-      }
+    this.#configs = configs;
+    for (const config of configs.values()) {
+      const old = previous.get(config.name);
+      const unchanged = old && Bun.deepEquals({ ...old.config, concurrency: config.concurrency }, config);
+      this.#models.set(config.name, unchanged ? old : this.#start(config));
     }
+    this.#resizeQueues();
   }
 
   get(name: string): Model | undefined {
@@ -48,9 +53,11 @@ export class Models {
   }
 
   status(): ModelStatus[] {
-    return [...this.#models].map(([name, { config, running, waiting, lastFault }]) => ({
+    return [...this.#models].map(([name, { config, knownFacts, slots, running, waiting, lastFault }]) => ({
       name,
       server: serverOf(config.base_url),
+      ...knownFacts,
+      slots,
       running,
       waiting,
       lastFault,
@@ -62,8 +69,22 @@ export class Models {
     this.#closing.abort(new ModelError("unreachable", "Turnpike is stopping."));
   }
 
-  #start(config: ModelConfig, queue: FairQueue): ServedModel {
-    const model = new ServedModel(config, { ...this.#services, queue, closed: this.#closing.signal });
+  #resizeQueues(): void {
+    for (const [server, sharing] of Map.groupBy(this.#configs.values(), ({ base_url }) => serverOf(base_url))) {
+      const wanted = sharing.map(({ name, base_url, concurrency }) => {
+        const isDefault = concurrency === REMOTE_CONCURRENCY && !isLocal(new URL(base_url));
+        return Math.min(concurrency, (isDefault && this.#models.get(name)?.usefulSlots) || concurrency);
+      });
+      this.#queues.get(server)?.resize(Math.min(...wanted));
+    }
+  }
+
+  #start(config: ModelConfig): ServedModel {
+    const server = serverOf(config.base_url);
+    const queue = this.#queues.get(server) ?? new FairQueue(config.concurrency);
+    this.#queues.set(server, queue);
+    const onDiscovery = (): void => this.#resizeQueues();
+    const model = new ServedModel(config, { ...this.#services, queue, closed: this.#closing.signal, onDiscovery });
     model.warmUp();
     return model;
   }

@@ -1,15 +1,22 @@
 import { createParser } from "eventsource-parser";
-import type { ChatCompletionChunk, ChatCompletionCreateParamsStreaming } from "openai/resources/chat/completions";
+import type {
+  ChatCompletionChunk,
+  ChatCompletionCreateParamsStreaming,
+  ChatCompletionMessageParam,
+} from "openai/resources/chat/completions";
 import type { ModelConfig } from "../../config/config.ts";
+import { fragmentOf } from "./calls.ts";
 import { asCount, asList, asTable, asText, type Loose, parseJson } from "./json.ts";
 import type { ChatMessage, Usage } from "./model.ts";
-import type { Chunk, Framer, Server, Wire } from "./wire.ts";
+import { presets } from "./presets.ts";
+import { type Chunk, type Framer, offered, type Question, type Server, tokenLimit, type Wire } from "./wire.ts";
 
 interface Delta {
   content: string | { type: string; text: string }[];
   refusal: string;
   reasoning: string;
   reasoning_content: string;
+  tool_calls: object[];
 }
 
 interface Reply {
@@ -25,22 +32,56 @@ interface Reply {
 const BROKEN_OFF = new Set(["error", "abort", "insufficient_system_resource"]);
 const TOO_LONG = new Set(["length", "model_length", "max_tokens"]);
 
-/** The extra fields of a request. A server of unknown kind gets no switch, since some refuse what they do not know. */
-export function extraFields({ extra_body }: ModelConfig, { kind, thinking }: Server): Record<string, unknown> {
-  if (thinking === undefined || kind === "other") return extra_body;
-  if (kind === "deepseek") return { thinking: { type: thinking ? "enabled" : "disabled" }, ...extra_body };
-  if (kind === "ollama") return thinking ? extra_body : { reasoning_effort: "none", ...extra_body };
-  const chat_template_kwargs = { enable_thinking: thinking, ...asTable(extra_body.chat_template_kwargs) };
-  return { ...extra_body, chat_template_kwargs };
+/** `extra_body` and the thinking switch. The operator's own switch wins over `thinking`, but not over `noThinking`. */
+export function extraFields({ extra_body }: ModelConfig, server: Server, noThinking = false): Record<string, unknown> {
+  const on = noThinking ? false : server.thinking;
+  const field = presets[server.kind].thinkingField;
+  if (on === undefined || !field) return extra_body;
+  const merged = (ours: object, theirs: object): Record<string, unknown> =>
+    noThinking ? { ...theirs, ...ours } : { ...ours, ...theirs };
+  if (field === "thinking") return merged({ thinking: { type: on ? "enabled" : "disabled" } }, extra_body);
+  if (field === "chat_template_kwargs") {
+    return { ...extra_body, [field]: merged({ enable_thinking: on }, asTable(extra_body[field])) };
+  }
+  // Ollama thinks unasked, and refuses to be asked when the model cannot.
+  if (server.disputed?.includes(field) || (on && server.kind === "ollama")) return extra_body;
+  return merged({ [field]: on ? "medium" : "none" }, extra_body);
 }
 
-function body(messages: ChatMessage[], config: ModelConfig, server: Server): object {
+function limited(fields: Record<string, unknown>, server: Server, maxTokens?: number): Record<string, unknown> {
+  if (maxTokens === undefined) return fields;
+  const { max_tokens, max_completion_tokens, ...rest } = fields;
+  const wantsNewName = max_completion_tokens !== undefined || server.disputed?.includes("max_completion_tokens");
+  const field = wantsNewName ? "max_completion_tokens" : presets[server.kind].tokenLimitField;
+  return { ...rest, [field]: tokenLimit(maxTokens, max_completion_tokens ?? max_tokens) };
+}
+
+function spell(message: ChatMessage, replaysReasoning?: boolean): ChatCompletionMessageParam {
+  const { role, content } = message;
+  if (role === "tool") return { role, tool_call_id: message.callId, content };
+  if (role === "user" && message.images?.length) {
+    const images = message.images.map((url) => ({ type: "image_url" as const, image_url: { url } }));
+    return { role, content: content ? [{ type: "text", text: content }, ...images] : images };
+  }
+  if (role !== "assistant" || !message.calls?.length) return { role, content };
+  const tool_calls = message.calls.map(({ id, name, input }) => ({
+    id,
+    type: "function" as const,
+    function: { name, arguments: JSON.stringify(input) },
+  }));
+  // The key must be there even when there were no thoughts.
+  return { role, content, ...(replaysReasoning && { reasoning_content: message.reasoning ?? "" }), tool_calls };
+}
+
+function body({ messages, tools, maxTokens, noThinking }: Question, config: ModelConfig, server: Server): object {
+  const replaysReasoning = presets[server.kind].replaysReasoning || server.disputed?.includes("reasoning_content");
   return {
     model: server.model,
-    stream_options: server.refusesStreamOptions ? undefined : { include_usage: true },
-    ...extraFields(config, server),
+    stream_options: server.disputed?.includes("stream_options") ? undefined : { include_usage: true },
+    ...limited(extraFields(config, server, noThinking), server, maxTokens),
     stream: true,
-    messages,
+    ...offered(tools),
+    messages: messages.map((message) => spell(message, replaysReasoning)),
   } satisfies Partial<ChatCompletionCreateParamsStreaming>;
 }
 
@@ -105,6 +146,8 @@ function read(event: string): Chunk | undefined {
   return {
     content: contentOf(delta),
     reasoning: asText(delta?.reasoning_content) || asText(delta?.reasoning),
+    reasonedUnseen: asCount(reply.usage?.completion_tokens_details?.reasoning_tokens) !== undefined,
+    calls: asList(delta?.tool_calls).map(fragmentOf),
     finish: reason ? (TOO_LONG.has(reason) ? "length" : "stop") : undefined,
     usage: usageOf(reply),
   };

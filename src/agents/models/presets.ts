@@ -13,7 +13,7 @@ export interface Preset {
   tokenLimitField: "max_tokens" | "max_completion_tokens";
   /** It refuses a history whose tool calls come without the reasoning behind them. */
   replaysReasoning?: boolean;
-  /** For when the server does not tell. Low rather than high, since a prompt that is too long may be cut unseen. */
+  /** The least to assume while the server has not told. */
   contextTokens?: number;
 }
 

@@ -73,6 +73,10 @@ export class FairQueue {
     this.#slots = slots;
   }
 
+  get slots(): number {
+    return this.#slots;
+  }
+
   /** Work that is already running keeps its slot. */
   resize(slots: number): void {
     this.#slots = slots;

@@ -15,6 +15,8 @@ export class Retries {
   constructor(
     private readonly config: ModelConfig,
     private readonly clock: Clock,
+    /** Never waits. */
+    private readonly impatient: boolean,
   ) {}
 
   /** How long to wait before the next try, or undefined to give up. */
@@ -25,6 +27,7 @@ export class Retries {
       this.#repeated = true;
       return 0;
     }
+    if (this.impatient) return undefined;
     const now = this.clock.now();
     const seconds = retry === "loading" ? this.config.first_token_seconds : this.config.retry_seconds;
     this.#endsAt[retry] ??= now + seconds * SECOND;

@@ -6,15 +6,25 @@ import { abortable } from "../../runtime/signals.ts";
 import { Answer } from "./answer.ts";
 import { type Discovery, discover } from "./discovery.ts";
 import { Exchange } from "./exchange.ts";
-import { Failure } from "./failures.ts";
+import { type Ability, Failure } from "./failures.ts";
 import { Endpoint } from "./http.ts";
-import { type Completion, type Model, ModelError, type ModelFacts, type ModelRequest } from "./model.ts";
+import { Knowledge } from "./knowledge.ts";
+import {
+  type Completion,
+  type Model,
+  ModelError,
+  type ModelFacts,
+  type ModelFailure,
+  type ModelRequest,
+} from "./model.ts";
 import type { FairQueue } from "./queue.ts";
 import { Retries } from "./retries.ts";
 
-const LOCAL_CONTEXT_GUESS = 4096;
-const REMOTE_CONTEXT_GUESS = 32_768;
 const RECHECK_MS = MINUTE;
+/** These are about one request, and the next is made without the cause. */
+const MENDED_BY_CALLER = new Set<ModelFailure>(["overflow", "no-tools", "image"]);
+/** A failure of such a kind is only believed of a request that needs the ability. */
+const BLAMED: Partial<Record<ModelFailure, Ability>> = { "no-tools": "tools", image: "vision" };
 
 export interface Surroundings {
   clock: Clock;
@@ -22,6 +32,8 @@ export interface Surroundings {
   queue: FairQueue;
   /** Ends every request and probe. */
   closed: AbortSignal;
+  /** Called whenever the probes have told something, such as the number of slots. */
+  onDiscovery(): void;
 }
 
 /** One `[models]` table with fixed settings, and what has been learned about its server. */
@@ -32,23 +44,39 @@ export class ServedModel implements Model {
   lastFault?: string;
 
   readonly #endpoint: Endpoint;
+  readonly #knowledge: Knowledge;
+  readonly #warnedOf = new Set<Ability>();
   readonly #unusable?: ModelError;
   #server?: Discovery;
   /** The server may have been replaced since `#server` was learned. */
   #stale = false;
   #discovering?: Promise<Discovery>;
   #recheckAt = 0;
-  #statedContext?: number;
-  #startsInThought = false;
+  /** What a request is waiting out, while it is. */
+  #outage?: Failure;
 
   constructor(
     readonly config: ModelConfig,
     private readonly surroundings: Surroundings,
   ) {
     this.#endpoint = new Endpoint(config, surroundings.clock);
+    this.#knowledge = new Knowledge(config, this.#endpoint.address.local);
     if (config.fault) this.#unusable = new ModelError("key", describeProblem(config.fault));
     else if (/[^ -~]/.test(config.api_key)) this.#unusable = this.#endpoint.failures.unsendableKey();
     this.lastFault = this.#unusable?.message;
+  }
+
+  /** Undefined until the server has been asked. */
+  get knownFacts(): ModelFacts | undefined {
+    return this.#server && this.#knowledge.facts(this.#server, this.slots);
+  }
+
+  get usefulSlots(): number | undefined {
+    return this.#server && this.#knowledge.usefulSlots(this.#server);
+  }
+
+  get slots(): number {
+    return this.surroundings.queue.slots;
   }
 
   /** Starts discovery, so that the first message need not wait for it. */
@@ -61,17 +89,17 @@ export class ServedModel implements Model {
     });
   }
 
-  async facts(signal: AbortSignal): Promise<ModelFacts> {
-    const { contextTokens } = await this.#persist(this.#admit(signal), async (server) => server);
-    const guess = this.#endpoint.address.local ? LOCAL_CONTEXT_GUESS : REMOTE_CONTEXT_GUESS;
-    const setting = this.config.context_tokens;
-    const stated = this.#statedContext;
-    return { contextTokens: setting ? Math.min(setting, stated ?? setting) : (stated ?? contextTokens ?? guess) };
+  async facts(signal: AbortSignal, impatient = false): Promise<ModelFacts> {
+    return await this.#persist(this.#admit(signal), impatient, async (server) =>
+      this.#knowledge.facts(server, this.slots),
+    );
   }
 
   async complete(request: ModelRequest): Promise<Completion> {
-    const { actor, priority } = request;
+    const { actor, priority, impatient = false } = request;
     const signal = this.#admit(request.signal);
+    // It would otherwise queue behind a request that is waiting for the server to come back.
+    if (impatient && this.#outage) throw this.#outage;
     let count: "waiting" | "running" = "waiting";
     this.waiting++;
     try {
@@ -79,7 +107,8 @@ export class ServedModel implements Model {
         this.waiting--;
         this.running++;
         count = "running";
-        return this.#persist(signal, (server) => this.#ask(server, request, signal));
+        request.onStart?.();
+        return this.#persist(signal, impatient, (server) => this.#ask(server, request, signal));
       });
     } finally {
       this[count]--;
@@ -94,9 +123,9 @@ export class ServedModel implements Model {
   }
 
   /** Runs `attempt` against the discovered server, and again for as long as its failures allow. */
-  async #persist<T>(signal: AbortSignal, attempt: (server: Discovery) => Promise<T>): Promise<T> {
+  async #persist<T>(signal: AbortSignal, impatient: boolean, attempt: (server: Discovery) => Promise<T>): Promise<T> {
     const { clock, log } = this.surroundings;
-    const retries = new Retries(this.config, clock);
+    const retries = new Retries(this.config, clock, impatient);
     for (;;) {
       signal.throwIfAborted();
       try {
@@ -106,23 +135,37 @@ export class ServedModel implements Model {
         signal.throwIfAborted();
         if (!(error instanceof Failure)) throw error;
         const waitMs = retries.waitMs(error.advice);
-        if (error.kind !== "overflow") this.lastFault = error.message;
+        if (!MENDED_BY_CALLER.has(error.kind)) this.lastFault = error.message;
         if (waitMs === undefined) throw error;
         log.debug("Asking the model again", { model: this.config.name, failure: error.kind, waitMs });
-        if (waitMs > 0) await clock.sleep(waitMs, signal);
+        if (waitMs > 0) await this.#waitOut(error, waitMs, signal);
       }
+    }
+  }
+
+  async #waitOut(failure: Failure, ms: number, signal: AbortSignal): Promise<void> {
+    this.#outage = failure;
+    try {
+      await this.surroundings.clock.sleep(ms, signal);
+    } finally {
+      this.#outage = undefined;
     }
   }
 
   async #ask(server: Discovery, request: ModelRequest, signal: AbortSignal): Promise<Completion> {
     const { wire, bases } = server;
+    const needs = needsOf(request);
+    // Some servers would answer as if the tools or images had not been there.
+    const lacking = needs.find((ability) => this.#knowledge.has(ability, server) === false);
+    if (lacking) throw this.#endpoint.failures.lacking(lacking);
+    const mode = request.noThinking ? "switchedOff" : "usual";
     const answer = new Answer({
       maxCharacters: this.config.max_answer_characters,
-      startsInThought: server.startsInThought || this.#startsInThought,
+      startsInThought: this.#knowledge.startsInThought(server, mode),
       onText: (delta) => request.onText(delta),
     });
     try {
-      const body = wire.body(request.messages, this.config, server);
+      const body = wire.body(request, this.config, server);
       const completion = await new Exchange(this.#endpoint, wire, answer).run(bases[0], body, signal);
       this.lastFault = undefined;
       this.#keep(server);
@@ -131,11 +174,13 @@ export class ServedModel implements Model {
       if (!(error instanceof Failure)) throw error;
       const respelled = answer.begun ? undefined : respell(server, error);
       if (respelled) return await this.#ask(respelled, request, signal);
-      this.#learnFrom(error, server);
+      const blamed = BLAMED[error.kind];
+      const failure = blamed && !needs.includes(blamed) ? new Failure("rejected", error.message) : error;
+      this.#learnFrom(failure, server);
       // The caller has shown part of an answer, so nobody may quietly ask again, here or after shrinking the prompt.
-      throw answer.begun ? new Failure(error.kind === "timeout" ? "timeout" : "cut", error.message) : error;
+      throw answer.begun ? new Failure(error.kind === "timeout" ? "timeout" : "cut", error.message) : failure;
     } finally {
-      this.#startsInThought = answer.startedInThought ?? this.#startsInThought;
+      this.#knowledge.sawReply(mode, answer.startedInThought);
     }
   }
 
@@ -143,22 +188,29 @@ export class ServedModel implements Model {
   #keep(server: Discovery): void {
     const now = this.surroundings.clock.now();
     if (this.#server?.wire === server.wire) {
-      Object.assign(this.#server, { bases: [server.bases[0]], refusesStreamOptions: server.refusesStreamOptions });
+      Object.assign(this.#server, { bases: [server.bases[0]], disputed: server.disputed });
     }
     if (this.#server?.settled || now < this.#recheckAt) return;
     this.#recheckAt = now + RECHECK_MS;
     this.warmUp();
   }
 
-  #learnFrom({ kind, advice }: Failure, server: Discovery): void {
-    if (kind === "overflow") {
-      this.#statedContext = advice.contextTokens ?? this.#statedContext;
-      // Ollama's error states no size, but the model is loaded now, so its length can be read.
-      if (server.kind === "ollama") this.#stale = true;
-    } else if (advice.restarted || kind === "not-found") {
+  #learnFrom(failure: Failure, server: Discovery): void {
+    const { kind, advice } = failure;
+    this.#knowledge.sawFailure(failure);
+    if (advice.lacks) this.#warnOnce(advice.lacks, failure);
+    // Ollama's error states no size, but the model is loaded now, so its length can be read.
+    if (kind === "overflow" && server.kind === "ollama") this.#stale = true;
+    if (advice.restarted || kind === "not-found") {
       this.#stale = true;
-      this.#statedContext = undefined;
+      this.#knowledge.forgetRefusals();
     }
+  }
+
+  #warnOnce(ability: Ability, { message }: Failure): void {
+    if (this.#warnedOf.has(ability)) return;
+    this.#warnedOf.add(ability);
+    this.surroundings.log.warn(message, { model: this.config.name });
   }
 
   #discover(): Promise<Discovery> {
@@ -177,6 +229,10 @@ export class ServedModel implements Model {
     this.#stale = false;
     const { kind, contextTokens } = server;
     this.surroundings.log.debug("Found the model server", { model: this.config.name, kind, contextTokens });
+    if (server.tools === false && this.config.tools === undefined) {
+      this.#warnOnce("tools", this.#endpoint.failures.lacking("tools"));
+    }
+    this.surroundings.onDiscovery();
     return server;
   }
 }
@@ -184,9 +240,14 @@ export class ServedModel implements Model {
 /** Another way to spell a request that the server refused for its spelling. */
 function respell(server: Discovery, { advice }: Failure): Discovery | undefined {
   const [, next, ...rest] = server.bases;
-  if (advice.wrong === "path" && next !== undefined) return { ...server, bases: [next, ...rest] };
-  if (advice.wrong === "stream_options" && !server.refusesStreamOptions) {
-    return { ...server, refusesStreamOptions: true };
-  }
-  return undefined;
+  const { wrong } = advice;
+  if (wrong === "path") return next === undefined ? undefined : { ...server, bases: [next, ...rest] };
+  const { disputed = [] } = server;
+  return wrong && !disputed.includes(wrong) ? { ...server, disputed: [...disputed, wrong] } : undefined;
+}
+
+function needsOf({ tools, messages }: ModelRequest): Ability[] {
+  const needs: Ability[] = tools?.length ? ["tools"] : [];
+  if (messages.some((message) => message.role === "user" && message.images?.length)) needs.push("vision");
+  return needs;
 }

@@ -11,7 +11,7 @@ const error = (message, fields) => JSON.stringify({ error: { message, ...fields 
 const failing = (status, body, headers) => (_body, stream) => stream.fail(status, body, headers);
 
 test.each([
-  [500, recorded("llama-server/error-image.json"), "rejected", "image input"],
+  [500, recorded("llama-server/error-image.json"), "image", "image input"],
   [400, recorded("llama-server/error-template-system.json"), "rejected", "400: System message must be"],
   [500, recorded("llama-server/error-template-alternate.json"), "rejected", "must alternate"],
   [404, recorded("ollama/error-unknown-model.json"), "not-found", "models.local.model"],
@@ -19,7 +19,15 @@ test.each([
   [404, "404 page not found", "not-found", "models.local.base_url"],
   [401, "", "key", "models.local.api_key"],
   [400, `[${error("API key not valid. Please pass a valid API key.")}]`, "key", "models.local.api_key"],
-  [403, error("Country not supported"), "key", "Country"],
+  [403, error("Country not supported"), "rejected", "Country"],
+  [403, "<html>Blocked</html>", "rejected", "proxy"],
+  [403, error("This key lacks the permission"), "key", "models.local.api_key"],
+  [401, error("Token exceeds the context limit of its scope"), "key", "models.local.api_key"],
+  [400, error("Billing hard limit has been reached"), "balance", "Top up"],
+  [429, error("余额不足或无可用资源包"), "balance", "Top up"],
+  [500, error("Failed to parse input: my bank says insufficient funds"), "rejected", "parse"],
+  [200, '{"error":"error parsing tool call: raw=invalid api key"}', "rejected", "parsing"],
+  [502, error("Upstream authentication failed"), "unreachable", "Upstream", "backoff"],
   [402, error("Insufficient Balance"), "balance", "Top up"],
   [429, error("You exceeded your current quota", { code: "insufficient_quota" }), "balance", "Top up"],
   [500, '{"error":"model requires more system memory (5 GiB) than is available"}', "rejected", "memory"],
@@ -51,6 +59,35 @@ test.each([
 ])("M2 %d %j is an overflow", (status, body, contextTokens) => {
   const { kind, advice } = failures.refusal(status, body);
   expect([kind, advice.contextTokens, advice.retry]).toEqual(["overflow", contextTokens, undefined]);
+});
+
+test.each([
+  ["registry.ollama.ai/library/gemma3:4b does not support tools", "no-tools", "tools"],
+  ['"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set', "no-tools", "tools"],
+  ["tools param requires --jinja flag", "no-tools", "tools"],
+  ["No endpoints found that support tool use", "no-tools", "tools"],
+  ["Function calling is not supported", "no-tools", "tools"],
+  ["Function tools with reasoning_effort are not supported", "rejected", undefined],
+  ["Model does not support images. Please use a model that does.", "image", "vision"],
+  ["qwen3 is not a multimodal model", "image", "vision"],
+  ["You uploaded an unsupported image.", "image", undefined],
+  ["This model does not support image/webp", "image", undefined],
+  ["At most 1 image(s) may be provided in one request.", "image", undefined],
+])("M6 %j is %s, and shows a lack of %s", (message, kind, lacks) => {
+  const failure = failures.refusal(400, error(message));
+  expect([failure.kind, failure.advice.lacks]).toEqual([kind, lacks]);
+});
+
+test("an impatient request waits neither for a server that is down nor behind one that does", async () => {
+  const server = simulate();
+  await server.down();
+  const { ask, models, nextPause } = connect(server.url);
+  const facts = models.get("local").facts(new AbortController().signal, true);
+  expect((await facts.catch((failure) => failure)).kind).toBe("unreachable");
+  expect((await ask("hi", { impatient: true }).result).kind).toBe("unreachable");
+  const patient = ask();
+  await nextPause();
+  expect([(await ask("hi", { impatient: true }).result).kind, patient.done]).toEqual(["unreachable", false]);
 });
 
 test("A4 no part of an echoed key survives, wherever the message is shortened", () => {

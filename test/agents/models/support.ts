@@ -17,6 +17,21 @@ export const event = (delta, finish_reason = null) =>
 export const says = (content) => new Response(event({ content }, "stop"));
 export const forever = () => new Promise(() => {});
 
+export const IMAGE = "data:image/png;base64,aGk=";
+export const WEATHER = { name: "weather", description: "Tells it.", parameters: { type: "object" } };
+export const withImage = { messages: [{ role: "user", content: "See", images: [IMAGE] }] };
+
+/** An address that counts as remote. Every request goes to `server` instead. */
+export function asRemote(server) {
+  const real = globalThis.fetch;
+  const toLoopback = (url, init) => real(new URL(new URL(url).pathname, server.url), { ...init, proxy: false });
+  globalThis.fetch = Object.assign(toLoopback, { preconnect: real.preconnect });
+  cleanups.push(() => {
+    globalThis.fetch = real;
+  });
+  return "http://models.invalid/v1";
+}
+
 export function simulate(options) {
   const simulator = modelSimulator(options);
   cleanups.push(simulator.stop);
@@ -53,7 +68,9 @@ export function connect(base_url, settings = {}) {
   const clock = fakeClock();
   const lines = [];
   const write = (message) => lines.push(message);
-  const models = new Models({ clock, log: { debug: write, info: write, warn: write, error: write } });
+  const warnings = [];
+  const warn = (message) => warnings.push(message);
+  const models = new Models({ clock, log: { debug: write, info: write, warn, error: write } });
   cleanups.push(() => models.close());
   models.reconcile(configs({ local: { base_url, ...settings } }));
 
@@ -88,5 +105,5 @@ export function connect(base_url, settings = {}) {
 
   const facts = () => models.get("local").facts(new AbortController().signal);
   const context = async () => (await facts()).contextTokens;
-  return { models, clock, lines, ask, facts, context, nextPause, outlast };
+  return { models, clock, lines, warnings, ask, facts, context, nextPause, outlast };
 }
