@@ -15,6 +15,8 @@ export type MediaFailure =
   | "no-text"
   /** Reading it passed the limit of time or memory. */
   | "too-complex"
+  /** It is longer than a message can hold, and the agent has no tool for reading on. */
+  | "only-start"
   | "no-transcriber"
   | "not-heard";
 

@@ -4,7 +4,7 @@ import type { CallState } from "../tools/journal.ts";
 import type { Totals } from "../turn/usage.ts";
 
 const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals): string =>
-  `${promptTokens} tokens in (${cachedTokens} cached), ${completionTokens} out${cost ? `, cost ${cost.toPrecision(3)}` : ""}`;
+  `${promptTokens} tokens in (${cachedTokens} cached), ${completionTokens} out${cost ? `, cost ${Number(cost.toFixed(cost < 1 ? 6 : 2))}` : ""}`;
 
 export const en = {
   commands: {

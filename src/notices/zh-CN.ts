@@ -2,7 +2,7 @@ import type { Totals } from "../turn/usage.ts";
 import type { Notices } from "./en.ts";
 
 const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals): string =>
-  `输入 ${promptTokens} token（缓存 ${cachedTokens}），输出 ${completionTokens}${cost ? `，费用 ${cost.toPrecision(3)}` : ""}`;
+  `输入 ${promptTokens} token（缓存 ${cachedTokens}），输出 ${completionTokens}${cost ? `，费用 ${Number(cost.toFixed(cost < 1 ? 6 : 2))}` : ""}`;
 
 export const zhCN: Notices = {
   commands: {
