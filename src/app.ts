@@ -3,6 +3,7 @@ import { Models } from "./agents/models/models.ts";
 import { CallCounts, QUOTA_WARNING } from "./channels/calls.ts";
 import type { Channel } from "./channels/channel.ts";
 import { Channels, channelNamespace } from "./channels/channels.ts";
+import { Logins } from "./channels/logins.ts";
 import { TERMINAL, withTerminal } from "./channels/terminal.ts";
 import { commandNames } from "./commands/table.ts";
 import type { Config } from "./config/config.ts";
@@ -168,6 +169,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     ...services,
     ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, events },
     ...{ models, agents, summaries, media, web, mcp, hooks, approvals },
+    logins: new Logins(services, channels, liveConfig, secrets),
     startedAt: clock.now(),
   };
   events.subscribe((channel, event) => event.type === "state" && followState(gateway, channel, event));
@@ -229,7 +231,7 @@ async function windDown(gateway: Gateway, servers: Servers | undefined, hurry?: 
   callers.dismissAll();
 }
 
-async function closeParts({ approvals, summaries, models, hooks, media, mcp }: Gateway): Promise<void> {
-  for (const part of [approvals, summaries, models, hooks]) part.close();
+async function closeParts({ logins, approvals, summaries, models, hooks, media, mcp }: Gateway): Promise<void> {
+  for (const part of [logins, approvals, summaries, models, hooks]) part.close();
   await Promise.all([media.close(), mcp.close()]);
 }

@@ -2,6 +2,7 @@ import type { Agents } from "./agents/agents.ts";
 import type { Models } from "./agents/models/models.ts";
 import type { Channel } from "./channels/channel.ts";
 import type { Channels } from "./channels/channels.ts";
+import type { Logins } from "./channels/logins.ts";
 import type { LiveConfig } from "./config/live.ts";
 import type { ChannelEvent } from "./contract/index.ts";
 import type { Hooks } from "./hooks/hooks.ts";
@@ -23,6 +24,7 @@ export interface Gateway extends Services {
   startedAt: number;
   liveConfig: LiveConfig;
   channels: Channels;
+  logins: Logins;
   claims: Claims;
   inbox: Inbox;
   turns: Turns;

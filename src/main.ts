@@ -97,6 +97,27 @@ action<{ limit: number }>(
   async (options) => (await import("./cli/trace.ts")).trace(options),
 );
 
+action(
+  program
+    .command("doctor")
+    .description("make real requests to each model and channel, and name each fault's cure")
+    .option(...JSON_REPORT),
+  async (options) => (await import("./cli/doctor.ts")).doctor(options, start),
+);
+
+const channel = program.command("channel").description("act on one channel");
+action(
+  channel
+    .command("login")
+    .description("sign a channel in by QR code")
+    .argument("<name>", "its name under [channels]")
+    .option("--type <type>", "add the channel to the config first, with this type")
+    .option("--method <id>", "which login, where the platform has several")
+    .option("--admin", "make whoever scans an admin of the channel")
+    .option(...JSON_REPORT),
+  async (options, [name = ""]) => (await import("./cli/login.ts")).channelLogin(name, options, start),
+);
+
 const secrets = program.command("secrets").description("manage the encrypted secret store");
 action(
   secrets

@@ -29,11 +29,10 @@ export async function run(options: RunOptions, start: Start): Promise<void> {
 
   const app = await starting;
   // The runtime's own report would print the error's fields, and an address among them may hold a token.
-  process.on("unhandledRejection", (error) => app.log.error(`unexpected fault: ${stackOf(error)}`));
-  process.on("uncaughtException", (error) => {
-    app.log.error(`unexpected fault, stopping: ${stackOf(error)}`);
-    process.exit(1);
-  });
+  // One adapter's or SDK's stray error must not end the others, and all state that matters is in transactions.
+  for (const fault of ["unhandledRejection", "uncaughtException"]) {
+    process.on(fault, (error) => app.log.error(`unexpected fault: ${stackOf(error)}`));
+  }
   app.log.info(`Turnpike ${VERSION} is listening on ${app.url?.origin}`, { config: app.config().file });
   if (wroteConfig)
     app.log.info(`wrote ${app.config().file}. Add a model and a channel there; it reloads when you save`);

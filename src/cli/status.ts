@@ -56,11 +56,12 @@ function describeFacts({ contextTokens, vision, tools }: Partial<ModelFacts>): s
 }
 
 function describeChannel(channel: Status["channels"][number], now: number): string[] {
-  const { name, type, state, cause, cure, claim, lastAliveAt, lastMessageAt } = channel;
+  const { name, type, state, cause, cure, claim, calls, lastAliveAt, lastMessageAt } = channel;
   const facts = [
     `${state === "waiting" ? "waiting for webhooks" : state} for ${duration(now - channel.since)}`,
     lastAliveAt && `last heard ${duration(now - lastAliveAt)} ago`,
     lastMessageAt && `last message ${duration(now - lastMessageAt)} ago`,
+    calls && `${calls.thisMonth}${calls.quota ? ` of ${calls.quota}` : ""} API calls this month`,
   ];
   const claiming = claim && `send "/start ${claim.code}" in a private chat within ${duration(claim.expiresAt - now)}`;
   return [

@@ -58,12 +58,48 @@ export function addAdmin(
   channel: string,
   accountId: string,
 ): Promise<void> {
-  return editConfig(file, definitions, (document) => {
-    const table = valueAt(document, ["channels", channel]);
-    if (!isTable(table)) throw new OperatorError(`${file} no longer has ${header("channels", channel)}.`);
+  return editChannel(file, definitions, channel, (table) => {
     const key = writtenKey(table, "admins");
     const admins = [table[key] ?? []].flat();
     if (!admins.some((admin) => String(admin).trim() === accountId)) table[key] = [...admins, accountId];
+  });
+}
+
+export function setChannelKeys(
+  file: string,
+  definitions: readonly Definition[],
+  channel: string,
+  values: Values,
+): Promise<void> {
+  return editChannel(file, definitions, channel, (table) => {
+    for (const [key, value] of Object.entries(values)) table[writtenKey(table, key)] = value;
+  });
+}
+
+/** It answers with the first agent, since a channel without one would stay silent. */
+export function addChannel(
+  file: string,
+  definitions: readonly Definition[],
+  channel: string,
+  type: string,
+): Promise<void> {
+  return editConfig(file, definitions, (document) => {
+    const [agent] = Object.keys(isTable(document.agents) ? document.agents : {});
+    const channels = isTable(document.channels) ? document.channels : {};
+    document.channels = Object.assign(channels, { [channel]: channels[channel] ?? { type, ...(agent && { agent }) } });
+  });
+}
+
+function editChannel(
+  file: string,
+  definitions: readonly Definition[],
+  channel: string,
+  change: (table: Values) => void,
+): Promise<void> {
+  return editConfig(file, definitions, (document) => {
+    const table = valueAt(document, ["channels", channel]);
+    if (!isTable(table)) throw new OperatorError(`${file} no longer has ${header("channels", channel)}.`);
+    change(table);
   });
 }
 

@@ -62,17 +62,31 @@ export class LiveConfig {
     });
   }
 
-  async addAdmin(channel: string, account: string): Promise<void> {
-    const { addAdmin } = await import("./edit.ts");
-    await addAdmin(this.file.file, this.file.definitions, channel, account);
-    await this.reload();
-    if (this.refusal) throw new ConfigError(this.refusal);
+  addAdmin(channel: string, account: string): Promise<void> {
+    return this.#edit(({ addAdmin }, ...file) => addAdmin(...file, channel, account));
+  }
+
+  addChannel(channel: string, type: string): Promise<void> {
+    return this.#edit(({ addChannel }, ...file) => addChannel(...file, channel, type));
+  }
+
+  changeChannel(channel: string, values: Record<string, unknown>): Promise<void> {
+    return this.#edit(({ setChannelKeys }, ...file) => setChannelKeys(...file, channel, values));
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     this.#stopWatching?.();
     await this.#reloading;
+  }
+
+  /** Resolves once the edited file is in force, and throws if it could not be edited or was then refused. */
+  async #edit(
+    change: (edits: typeof import("./edit.ts"), file: string, definitions: ConfigFile["definitions"]) => Promise<void>,
+  ): Promise<void> {
+    await change(await import("./edit.ts"), this.file.file, this.file.definitions);
+    await this.reload();
+    if (this.refusal) throw new ConfigError(this.refusal);
   }
 
   async #reconcile(next: Config): Promise<void> {

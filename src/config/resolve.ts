@@ -147,7 +147,9 @@ function isNeeded({ key, rule }: SecretSetting, owner: Owner): boolean {
 function missing({ key, rule }: SecretSetting, owner: Owner): Pick<Finding, "message" | "cure"> {
   const what = rule.format ? ` It is ${rule.format.expected}.` : "";
   const where = "definition" in owner && owner.definition.consoleUrl ? ` See ${owner.definition.consoleUrl}` : "";
-  return { message: "is missing", cure: `Add ${key} = "env:NAME", "file:PATH" or "secret:NAME".${what}${where}` };
+  const method = "definition" in owner && owner.definition.logins?.find(({ requires }) => !requires?.length);
+  const login = method ? `Run \`turnpike channel login ${owner.name} --method ${method.id}\`, or add` : "Add";
+  return { message: "is missing", cure: `${login} ${key} = "env:NAME", "file:PATH" or "secret:NAME".${what}${where}` };
 }
 
 function lacksPublicUrl(channel: ChannelConfig): boolean {

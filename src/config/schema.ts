@@ -85,6 +85,7 @@ const connections = z.strictObject({
   first_retry_seconds: amount(1, "The wait after a first failure. It doubles with each further one."),
   longest_retry_seconds: amount(60, "The longest wait between two tries."),
   parked_retry_minutes: amount(60, "How often a refused credential is tried again."),
+  login_minutes: amount(10, "How long a QR login may take."),
   claim_minutes: amount(15, "How long a code for claiming the first admin lasts."),
 });
 

@@ -8,6 +8,11 @@ import type { WithServer } from "./routes.ts";
 /** What the command line may ask. Only Turnpike's own OS user can open the socket that serves this. */
 export function controlRoutes(gateway: Gateway): Hono<WithServer> {
   const app = new Hono<WithServer>();
+  // Answers here take as long as a model or a person does. In the command line's own process there is no server.
+  app.use((c, next) => {
+    c.env?.timeout(c.req.raw, 0);
+    return next();
+  });
   app.get("/status", (c) => c.json(statusOf(gateway)));
 
   app.post("/reload", async (c) => {
@@ -15,8 +20,25 @@ export function controlRoutes(gateway: Gateway): Hono<WithServer> {
     return c.json(statusOf(gateway).config);
   });
 
+  app.post("/doctor", async (c) => {
+    const { diagnose } = await import("../reports/doctor.ts");
+    return c.json(await diagnose(gateway, c.req.raw.signal));
+  });
+
+  const { logins } = gateway;
+  app.post("/logins/:channel/start", async (c) =>
+    c.json(await logins.start(c.req.param("channel"), await c.req.json())),
+  );
+  app.post("/logins/:channel/:action{next|verify|cancel}", async (c) => {
+    const login = logins.get(c.req.param("channel"));
+    const { revision = -1, code = "" } = await c.req.json<{ revision?: number; code?: string }>();
+    const action = c.req.param("action");
+    if (action === "cancel") login.cancel();
+    if (action === "verify" && !login.verify(code.trim())) throw new OperatorError("No code is being asked for.");
+    return c.json(await login.after(revision));
+  });
+
   app.post("/chat", async (c) => {
-    c.env.timeout(c.req.raw, 0);
     const request = await c.req.json<ChatRequest>();
     const lines = new ReadableStream({
       type: "direct",

@@ -6,9 +6,11 @@ import { noticesIn } from "../notices/index.ts";
 import { backoffMs, SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { shorten } from "../runtime/text.ts";
+import { Ledger } from "./allowances.ts";
 import { type Delivery, holdQueued, insertBehind, newestReplyTarget, updateDelivery } from "./deliveries.ts";
 import { measure, splitPlain } from "./markup/render.ts";
 import { destinationOf } from "./replies.ts";
+import { type Route, takeRoute } from "./route.ts";
 
 const SHORTEST_PART = 200;
 // An upload gets the time that it needs on a line this slow.
@@ -32,6 +34,7 @@ function draftFinisher(
 export class Attempt {
   readonly capabilities: Capabilities;
   readonly #finishDraft: Adapter["send"] | undefined;
+  #route: Route = {};
 
   constructor(
     private readonly services: Services,
@@ -49,18 +52,27 @@ export class Attempt {
     return this.#finishDraft !== undefined || ageMs < (this.capabilities.idempotentForMs ?? 0);
   }
 
-  begin(): void {
-    this.#update({ state: "sending", attempts: this.delivery.attempts + 1, possible_repeat: this.#marked ? 1 : 0 });
+  /** Says whether the call is to be made. If not, the delivery has been held or dropped. */
+  begin(): boolean {
+    const { delivery } = this;
+    const { allowance } = this.capabilities;
+    // A draft took its send when it was opened.
+    const limited = allowance && !this.#finishDraft;
+    const route = limited
+      ? takeRoute(this.services, allowance, delivery)
+      : { inReplyTo: JSON.parse(delivery.in_reply_to ?? "null") ?? undefined };
+    if (!route) return false;
+    this.#route = route;
+    this.#update({ state: "sending", attempts: delivery.attempts + 1, possible_repeat: this.#marked ? 1 : 0 });
+    return true;
   }
 
   async send(openAttachment: Media["open"]): Promise<Sent> {
-    const { in_reply_to, attachment: id } = this.delivery;
+    const { attachment: id } = this.delivery;
     const attachment = id === null ? undefined : openAttachment(this.conversation.id, id);
     if (id !== null && !attachment) throw new PlatformError("fatal", "the attachment is no longer stored");
-    const to = destinationOf({
-      conversation: this.conversation,
-      inReplyTo: in_reply_to ? JSON.parse(in_reply_to) : undefined,
-    });
+    const { inReplyTo, sequence } = this.#route;
+    const to = { ...destinationOf({ conversation: this.conversation, inReplyTo }), sequence };
     const message = { ...this.#message(), attachment };
     return this.channel.call(
       (signal) => this.#finishDraft?.(to, message, signal) ?? this.channel.adapter.send(to, message, signal),
@@ -90,15 +102,27 @@ export class Attempt {
     else this.#giveUp("failed", detail);
   }
 
+  /** Whether the platform would drop a repeat of this call by its number. */
+  get #numbered(): boolean {
+    return this.#route.sequence !== undefined && this.capabilities.allowance?.idempotent === true;
+  }
+
   get #marked(): boolean {
-    return this.delivery.possible_repeat === 1 || (this.delivery.unanswered > 0 && !this.repeatable);
+    const { possible_repeat, unanswered } = this.delivery;
+    const recognised = this.repeatable || (this.#numbered && this.#route.again);
+    return possible_repeat === 1 || (unanswered > 0 && !recognised);
   }
 
   #message(): OutgoingMessage {
     const { key, quote, markup, plain, unanswered, aside, buttons, attachment } = this.delivery;
     const marked = this.#marked;
-    const mark = marked ? noticesIn(this.services.config().server.language).possibleRepeat : "";
-    const text = markup ?? plain;
+    const notices = noticesIn(this.services.config().server.language);
+    const own = (words: string): string => (markup === null ? words : this.capabilities.dialect.text(words));
+    const pieces = [
+      marked && own(notices.possibleRepeat),
+      markup ?? plain,
+      this.#route.last && own(notices.moreWaiting),
+    ];
     return {
       key,
       quote: quote === 1,
@@ -106,10 +130,7 @@ export class Attempt {
       interim: aside === 1 || undefined,
       buttons: buttons ? JSON.parse(buttons) : undefined,
       format: markup === null ? "plain" : "markup",
-      text:
-        marked && attachment === null
-          ? `${markup === null ? mark : this.capabilities.dialect.text(mark)}\n\n${text}`
-          : text,
+      text: attachment === null ? pieces.filter(Boolean).join("\n\n") : "",
     };
   }
 
@@ -122,8 +143,9 @@ export class Attempt {
   #resend(detail: string): void {
     const { unanswered } = this.delivery;
     const seconds = this.services.config().delivery.resend_after_seconds[unanswered];
-    this.#update({ unanswered: this.repeatable ? Math.max(unanswered, 1) : unanswered + 1 });
-    if (this.repeatable) this.#retry();
+    const safe = this.repeatable || this.#numbered;
+    this.#update({ unanswered: safe ? Math.max(unanswered, 1) : unanswered + 1 });
+    if (safe) this.#retry();
     else if (seconds === undefined) this.#giveUp("uncertain", detail);
     else this.#dueIn(seconds * SECOND);
   }
@@ -132,13 +154,34 @@ export class Attempt {
   #hold(detail: string): void {
     const { store } = this.services;
     const { conversation, in_reply_to } = this.delivery;
+    const ledger = this.#ledger;
+    if (ledger) {
+      const { booked } = this.#route;
+      this.#unbook("close");
+      // A refused reply still has other routes to try. A refused proactive send was the last of them.
+      if (this.#finishDraft) this.#update({ draft_mode: null, draft_handle: null });
+      else if (booked === undefined && ledger.isSpent) holdQueued(store, conversation, detail);
+      return;
+    }
     const newest = newestReplyTarget(store, conversation);
     if (newest === undefined || newest === in_reply_to) holdQueued(store, conversation, detail);
     else this.#update({ in_reply_to: newest, quote: 0 });
   }
 
+  get #ledger(): Ledger | undefined {
+    const { allowance } = this.capabilities;
+    return allowance && new Ledger(this.services, this.conversation.id, allowance);
+  }
+
+  #unbook(how: "refund" | "close"): void {
+    if (this.#route.booked === undefined) return;
+    this.#ledger?.[how](this.#route.booked);
+    this.#update({ booked_message: null, sequence: null });
+  }
+
   /** New content needs a new key, or the platform would take it for the attempt that it refused. */
   #rewrite(plain: string): void {
+    this.#unbook("refund");
     this.#update({ markup: null, plain, key: crypto.randomUUID() });
   }
 

@@ -38,6 +38,9 @@ export interface Delivery {
   buttons: string | null;
   draft_mode: OpenDraft["mode"] | null;
   draft_handle: string | null;
+  /** The message whose allowance it goes under, and its number there. */
+  booked_message: number | null;
+  sequence: number | null;
   attempts: number;
   /** Attempts whose outcome is unknown. Those that are safe to repeat count as one. */
   unanswered: number;

@@ -4,10 +4,12 @@ import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { finishesWithin } from "../runtime/signals.ts";
 import type { Store } from "../store/store.ts";
+import { type Booking, Ledger } from "./allowances.ts";
 import { finishDraftAgain, isDelivering, type OpenDraft } from "./deliveries.ts";
 import { lastBlockBreak } from "./markup/blocks.ts";
+import { measure } from "./markup/render.ts";
 import type { Address, Outbox } from "./outbox.ts";
-import { destinationOf, renderReply } from "./replies.ts";
+import { destinationOf, partLimit, renderReply } from "./replies.ts";
 
 /** A draft as it is stored. Without a handle, the platform may or may not have shown it. */
 export interface DraftRecord {
@@ -31,6 +33,8 @@ const OPENING_GRACE_MS = 2 * SECOND;
 // An edited draft is an ordinary message, and must never pass for a whole answer.
 const MORE_TO_COME = "…";
 
+const PLAIN_OPENING = /^\p{L}[^\n*_`~[\]<>|#&\\]*(?<![!\s])/u;
+
 /** One message that shows an answer as it grows, by the platform's own means or by edits. */
 export class Draft {
   #mode: OpenDraft["mode"] | "off";
@@ -41,6 +45,9 @@ export class Draft {
   #shown: { text: string; at: number } | undefined;
   #update: { done: Promise<void>; call: AbortController; at: number } | undefined;
   #closed = false;
+  /** The send that the draft takes, under an allowance. */
+  #booking: Booking | undefined;
+  updates = 0;
 
   constructor(
     private readonly services: Services,
@@ -67,12 +74,15 @@ export class Draft {
   async show(answer: string): Promise<void> {
     const { services, outbox, address } = this;
     if (this.#mode === "off" || outbox.usableChannel(address) !== address.channel) return;
+    if (this.updates >= (this.capabilities.maxDraftUpdates ?? Number.POSITIVE_INFINITY)) return;
     // A new draft would overtake the replies that are still on their way.
     if (!this.mayBeVisible && isDelivering(services.store, address.conversation.id)) return;
-    const content = this.#view(answer);
+    const appendOnly = this.#mode === "native" && address.channel.adapter.draft?.appendOnly;
+    const content = appendOnly ? this.#settledView(answer) : this.#view(answer);
     if (!content || !this.#needsShowing(content)) return;
     if (!outbox.pacer.takeSpare(address.conversation, this.capabilities.pacing)) return;
     const call = new AbortController();
+    this.updates++;
     this.#update = { call, at: services.clock.now(), done: this.#push(content, call) };
     await this.#update.done;
     this.#update = undefined;
@@ -122,6 +132,19 @@ export class Draft {
     return { text: this.#mode === "edit" ? `${text}\n\n${mark}` : text, format: markup === null ? "plain" : "markup" };
   }
 
+  /** Only what the final message will begin with too: finished blocks, and words before the next block's first markup. */
+  #settledView(answer: string): Content | undefined {
+    // A restart may have left a draft that began otherwise.
+    if (this.#record && !this.#shown) return undefined;
+    this.#from = lastBlockBreak(answer, this.#from);
+    const settled = answer.slice(0, this.#from) + (PLAIN_OPENING.exec(answer.slice(this.#from))?.[0] ?? "");
+    const { size, unit } = partLimit(this.capabilities);
+    // Past half of a message, the final one might be split before this point.
+    const text =
+      measure(settled, unit) <= size / 2 ? renderReply({ markdown: settled }, this.capabilities)[0]?.markup : undefined;
+    return text?.startsWith(this.#shown?.text ?? "") ? { text, format: "markup" } : undefined;
+  }
+
   #needsShowing({ text }: Content): boolean {
     if (text !== this.#shown?.text) return true;
     const refreshMs = this.#mode === "native" ? this.address.channel.adapter.draft?.refreshMs : undefined;
@@ -131,7 +154,7 @@ export class Draft {
   async #push(content: Content, call: AbortController): Promise<void> {
     const mode = this.#mode === "edit" ? "edit" : "native";
     const opening = this.#stays && !this.#record;
-    if (opening && !(await this.#remember({ mode, handle: null }))) return;
+    if (opening && !((await this.#book()) && (await this.#remember({ mode, handle: null })))) return;
     if (opening && this.#closed) return void (await this.#remember(undefined));
     try {
       const handle = await this.address.channel.call((signal) => this.#call(content, signal), { call });
@@ -144,7 +167,8 @@ export class Draft {
   }
 
   async #call(content: Content, signal: AbortSignal): Promise<string | undefined> {
-    const to = destinationOf(this.address);
+    const { inReplyTo = this.address.inReplyTo, sequence } = this.#booking ?? {};
+    const to = { ...destinationOf({ ...this.address, inReplyTo }), sequence };
     const { adapter } = this.address.channel;
     const handle = this.#record?.handle ?? undefined;
     if (this.#mode === "native") {
@@ -171,6 +195,17 @@ export class Draft {
     else if (error.next === "anew" && this.#mode === "native" && !this.#record && channel.adapter.edit)
       this.#mode = "edit";
     else this.#mode = "off";
+  }
+
+  /** Says whether the draft may be opened. One send stays free, in case it cannot be finished. */
+  async #book(): Promise<boolean> {
+    const { services, address } = this;
+    const { allowance } = this.capabilities;
+    if (!allowance || this.#booking) return true;
+    const ledger = new Ledger(services, address.conversation.id, allowance);
+    this.#booking = await services.store.commit(() => ledger.book(address.inReplyTo?.id, 1)).catch(() => undefined);
+    if (!this.#booking) this.#mode = "off";
+    return this.#booking !== undefined;
   }
 
   /** Says whether the record was stored. A draft that a restart could not find is not worth going on with. */

@@ -170,8 +170,8 @@ export class Outbox {
     if (stale || this.#stopped.signal.aborted) return;
 
     // If a power cut lost this record, a repeat would go out unmarked.
-    const begin = (): void => attempt.begin();
-    await store.insist(() => (attempt.repeatable ? store.note(begin) : store.commit(begin)));
+    const begin = (): boolean => attempt.begin();
+    if (!(await store.insist(() => (attempt.repeatable ? store.note(begin) : store.commit(begin))))) return;
     const record = await attempt.send(this.links.openAttachment).then(
       (sent) => {
         this.links.onSent(conversation, delivery.plain, sent);

@@ -21,9 +21,12 @@ export function destinationOf({ conversation: { chat, thread, kind, title }, inR
 
 // Any part may have to carry a mark: that of a possible repeat, or of an unfinished draft.
 const ROOM_FOR_MARK = 32;
+// Under an allowance it may also have to say that more is waiting.
+const ROOM_FOR_TWO_MARKS = 112;
 
-export function partLimit({ textLimit }: Capabilities): TextLimit {
-  return { ...textLimit, size: Math.max(textLimit.size - ROOM_FOR_MARK, Math.ceil(textLimit.size / 2)) };
+export function partLimit({ textLimit, allowance }: Capabilities): TextLimit {
+  const room = allowance ? ROOM_FOR_TWO_MARKS : ROOM_FOR_MARK;
+  return { ...textLimit, size: Math.max(textLimit.size - room, Math.ceil(textLimit.size / 2)) };
 }
 
 export function renderReply(reply: Reply, capabilities: Capabilities): ReplyPart[] {

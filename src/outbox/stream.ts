@@ -16,10 +16,18 @@ export interface Seen {
   any: boolean;
 }
 
+const SPREAD = 1.6;
+
 /** The operator's choice where the adapter can do it, else the adapter's own. */
-function streamingMode({ channel }: Address, { streaming }: Capabilities): StreamingMode {
+function streamingMode({ channel }: Address, { streaming, allowance }: Capabilities): StreamingMode {
   const { adapter, config } = channel;
-  const possible = { auto: false, native: streaming === "native", edit: !!adapter.edit, multi: true, buffered: true };
+  const possible = {
+    auto: false,
+    native: streaming === "native",
+    edit: !!adapter.edit,
+    multi: !allowance,
+    buffered: true,
+  };
   return config.streaming !== "auto" && possible[config.streaming] ? config.streaming : streaming;
 }
 
@@ -76,8 +84,14 @@ export class AnswerStream {
         this.address.channel.log.warn(`an answer could not be streamed: ${messageOf(error)}`);
         return;
       }
-      if (!this.#closed) this.#cancelTimer = this.#tickIn(this.#capabilities.draftIntervalMs ?? SECOND);
+      if (!this.#closed) this.#cancelTimer = this.#tickIn(this.#intervalMs);
     });
+  }
+
+  /** Updates that are few are spread, so that they last through a long answer too. */
+  get #intervalMs(): number {
+    const { draftIntervalMs = SECOND, maxDraftUpdates } = this.#capabilities;
+    return maxDraftUpdates === undefined ? draftIntervalMs : draftIntervalMs * SPREAD ** (this.#draft?.updates ?? 0);
   }
 
   async #tick(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { ModelStatus } from "../agents/models/models.ts";
-import type { Health } from "../channels/channel.ts";
+import type { Channel, Health } from "../channels/channel.ts";
 import { TERMINAL } from "../channels/terminal.ts";
 import type { Problem } from "../config/config.ts";
 import type { Gateway } from "../gateway.ts";
@@ -18,7 +18,7 @@ export interface Status {
   config: { file: string; loadedAt: number; errors: Problem[]; warnings: Problem[]; needsRestart: string[] };
   /** Why the database takes no writes. Nothing is acknowledged meanwhile. */
   storeFault?: string;
-  channels: (Health & { name: string; type: string; claim?: Claim })[];
+  channels: (Health & { name: string; type: string; claim?: Claim; calls?: { thisMonth: number; quota?: number } })[];
   models: ModelStatus[];
   mcp: ReturnType<Gateway["mcp"]["status"]>;
   /** Channels that are not running, and have messages or replies waiting for them. */
@@ -39,6 +39,7 @@ export function statusOf(gateway: Gateway): Status {
       type: channel.config.definition.type,
       ...channel.health,
       claim: claims.current(channel),
+      calls: callsOf(gateway, channel),
     }));
   const models = gateway.models
     .status()
@@ -62,4 +63,9 @@ export function statusOf(gateway: Gateway): Status {
     turns: { running: gateway.turns.runningCount, unanswered: countAllWaiting(store) },
     deliveries: countUnsent(store),
   };
+}
+
+function callsOf({ channels }: Gateway, { name, adapter }: Channel): Status["channels"][number]["calls"] {
+  const thisMonth = channels.calls.thisMonth(name);
+  return thisMonth > 0 || adapter?.monthlyCalls ? { thisMonth, quota: adapter?.monthlyCalls } : undefined;
 }

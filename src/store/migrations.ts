@@ -29,7 +29,8 @@ export const migrations: readonly string[] = [
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
     window_start INTEGER NOT NULL DEFAULT 0, -- the first history row that is still sent to the model
-    summary TEXT, -- stands for the rows before that one
+    summary TEXT,
+    summary_end INTEGER NOT NULL DEFAULT 0, -- the first row that it does not stand for; before window_start after a trim
     started_at INTEGER NOT NULL
   ) STRICT;
   CREATE INDEX sessions_by_conversation ON sessions (conversation);
@@ -76,6 +77,12 @@ export const migrations: readonly string[] = [
   ) STRICT;
   CREATE INDEX messages_by_conversation ON messages (conversation, turn);
   CREATE INDEX messages_waiting ON messages (conversation) WHERE turn IS NULL;
+  CREATE INDEX messages_newest ON messages (conversation);
+
+  CREATE TABLE allowances (
+    message INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+    used INTEGER NOT NULL, sequence INTEGER NOT NULL -- the last number that was given out
+  ) STRICT;
 
   CREATE TABLE drafts (
     turn INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
@@ -95,6 +102,7 @@ export const migrations: readonly string[] = [
     aside INTEGER NOT NULL, -- said during a turn, and no part of its answer
     attachment INTEGER, buttons TEXT, -- JSON
     draft_mode TEXT, draft_handle TEXT, -- the draft that it finishes
+    booked_message INTEGER, sequence INTEGER, -- the allowance that it goes under
     attempts INTEGER NOT NULL DEFAULT 0,
     unanswered INTEGER NOT NULL DEFAULT 0, -- attempts whose outcome is unknown
     possible_repeat INTEGER NOT NULL DEFAULT 0,
@@ -104,6 +112,7 @@ export const migrations: readonly string[] = [
     plain TEXT NOT NULL
   ) STRICT;
   CREATE INDEX deliveries_by_conversation ON deliveries (conversation, state, position);
+  CREATE INDEX deliveries_by_platform_id ON deliveries (conversation, platform_id) WHERE platform_id IS NOT NULL;
   CREATE INDEX deliveries_by_turn ON deliveries (turn);
   CREATE INDEX deliveries_unsent ON deliveries (state) WHERE state != 'sent';
 

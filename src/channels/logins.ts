@@ -1,0 +1,94 @@
+import type { ChannelConfig } from "../config/config.ts";
+import type { LiveConfig } from "../config/live.ts";
+import { parseReference } from "../config/references.ts";
+import type { SecretStore } from "../config/secret-store.ts";
+import { secretRule } from "../contract/index.ts";
+import { messageOf, OperatorError } from "../runtime/errors.ts";
+import type { Services } from "../runtime/services.ts";
+import type { Channels } from "./channels.ts";
+import { type Authorized, Login, type LoginView } from "./login.ts";
+
+export interface LoginRequest {
+  /** Adds the channel to the config, if it is not there. */
+  type?: string;
+  /** The platform's first, if absent. */
+  method?: string;
+  /** Makes whoever scans an admin. Otherwise they are only admitted. */
+  admin?: boolean;
+}
+
+/** Each channel's newest login. Starting one ends the one before. */
+export class Logins {
+  readonly #logins = new Map<string, Login>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly channels: Channels,
+    private readonly liveConfig: LiveConfig,
+    private readonly secrets: SecretStore,
+  ) {}
+
+  async start(name: string, { type, method: wanted, admin = false }: LoginRequest): Promise<LoginView> {
+    const { liveConfig } = this;
+    if (type !== undefined && !liveConfig.current.channels.has(name)) await liveConfig.addChannel(name, type);
+    const config = liveConfig.current.channels.get(name);
+    if (!config) {
+      const known = [...liveConfig.current.channels.keys()].join(", ") || "none";
+      throw new OperatorError(`The config has no channel of that name (it has: ${known}). Give --type to add one.`);
+    }
+    const { logins = [], name: platform, consoleUrl } = config.definition;
+    const method = logins.find(({ id }) => id === (wanted ?? id));
+    if (logins.length === 0) {
+      const where = consoleUrl ? ` Get them at ${consoleUrl}` : "";
+      throw new OperatorError(`${platform} has no QR login: its credentials go in the config.${where}`);
+    }
+    if (!method)
+      throw new OperatorError(`${platform} has no such login. Choose from: ${logins.map(({ id }) => id).join(", ")}.`);
+
+    this.#logins.get(name)?.cancel();
+    const login = new Login(this.services, config, method);
+    this.#logins.set(name, login);
+    login.run(this.channels.contextFor(config), (result) => this.#save(config, result, admin));
+    return login.view;
+  }
+
+  get(name: string): Login {
+    const login = this.#logins.get(name);
+    if (!login) throw new OperatorError("No login has been started for that channel.");
+    return login;
+  }
+
+  close(): void {
+    for (const login of this.#logins.values()) login.cancel();
+  }
+
+  /** Secrets are stored first, so a config that cannot be edited loses nothing: the operator is told what to add. */
+  async #save(config: ChannelConfig, { settings, account }: Authorized, admin: boolean): Promise<string | undefined> {
+    const { name, definition } = config;
+    const change: Record<string, string | string[]> = {};
+    for (const [key, value] of Object.entries(settings)) {
+      const setting = definition.settings.shape[key];
+      if (!setting || !secretRule(setting)) {
+        if (value !== config.settings[key]) change[key] = value;
+        continue;
+      }
+      // A name of its own, since the one in the config may be shared with another channel.
+      const secret = `${name}.${key}`;
+      this.services.redactor.add(value);
+      await this.secrets.set(secret, value);
+      const reference = parseReference(config.secrets[key]?.written ?? "");
+      if (reference?.source !== "secret" || reference.target !== secret) change[key] = `secret:${secret}`;
+    }
+    const now = this.liveConfig.current.channels.get(name) ?? config;
+    const list = admin ? "admins" : "allow_users";
+    if (account && !now.admins.includes(account) && !now[list].includes(account))
+      change[list] = [...now[list], account];
+    try {
+      await this.liveConfig.changeChannel(name, change);
+      return undefined;
+    } catch (error) {
+      const lines = Object.entries(change).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
+      return `${messageOf(error)} To finish, see that [channels.${name}] has:\n${lines.join("\n")}`;
+    }
+  }
+}

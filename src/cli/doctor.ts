@@ -1,0 +1,25 @@
+import type { Diagnosis } from "../reports/doctor.ts";
+import { oneLine } from "../runtime/text.ts";
+import { openDoor } from "./door.ts";
+import { printJson } from "./print.ts";
+import type { Start } from "./run.ts";
+
+/** Exits with 1 if any check fails. */
+export async function doctor(options: { config: string; json?: boolean }, start: Start): Promise<number> {
+  await using door = await openDoor(options.config, start);
+  if (!options.json) console.error("Asking each model and channel. A model that has to load first can take a while.");
+  const findings = (await (await door.post("/doctor")).json()) as Diagnosis[];
+  const failed = findings.filter(({ status }) => status === "fail").length;
+  if (options.json) printJson({ ok: failed === 0, findings });
+  else
+    console.log(
+      [...findings.flatMap(describe), "", failed === 0 ? "Ready." : `Not ready: ${failed} failed.`]
+        .map(oneLine)
+        .join("\n"),
+    );
+  return failed === 0 ? 0 : 1;
+}
+
+function describe({ status, subject, setting, message, cure }: Diagnosis): string[] {
+  return [`${status.padEnd(8)}${setting ?? subject}: ${message}`, ...(cure ? [`        ${cure}`] : [])];
+}

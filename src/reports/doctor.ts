@@ -1,0 +1,142 @@
+import { ModelError } from "../agents/models/model.ts";
+import { type ChannelConfig, describeProblem, type Problem } from "../config/config.ts";
+import { type Finding, PlatformError } from "../contract/index.ts";
+import type { Gateway } from "../gateway.ts";
+import { MINUTE, SECOND } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/errors.ts";
+import { abortable } from "../runtime/signals.ts";
+
+export interface Diagnosis extends Finding {
+  /** As the config names it, such as `models.local`. */
+  subject: string;
+}
+
+// Long enough for a small board to load a model.
+const MODEL_MS = 3 * MINUTE;
+
+/** Makes real requests to every model, channel and MCP server, all at once. No running connection is disturbed. */
+export async function diagnose(gateway: Gateway, signal: AbortSignal): Promise<Diagnosis[]> {
+  const { liveConfig, redactor } = gateway;
+  const { models, channels, mcp, warnings, delivery } = liveConfig.current;
+  const examine = async (
+    subject: string,
+    ms: number,
+    check: (signal: AbortSignal) => Promise<Finding[]>,
+  ): Promise<Diagnosis[]> => {
+    const deadline = new AbortController();
+    const cancel = gateway.clock.after(ms, () =>
+      deadline.abort(new Error(`there was no answer within ${ms / SECOND} s`)),
+    );
+    const bounded = AbortSignal.any([signal, deadline.signal]);
+    const findings = await abortable(check(bounded), bounded).catch(asFindings).finally(cancel);
+    return findings.map(({ status, message, setting, cure }) => ({
+      subject,
+      status,
+      message: redactor.redact(message),
+      setting: setting && `${subject}.${setting}`,
+      cure: cure && redactor.redact(cure),
+    }));
+  };
+
+  const ofConfig = (status: Finding["status"], message: string, cure?: string): Diagnosis => ({
+    subject: "config",
+    status,
+    message,
+    cure,
+  });
+  const examined = await Promise.all([
+    ...[...models.keys()].map((name) =>
+      examine(`models.${name}`, MODEL_MS, (signal) => tryModel(gateway, name, signal)),
+    ),
+    ...[...channels.values()].map((config) =>
+      examine(`channels.${config.name}`, delivery.timeout_seconds * SECOND, (signal) =>
+        tryChannel(gateway, config, signal),
+      ),
+    ),
+    ...[...mcp.keys()].map((name) => examine(`mcp.${name}`, MODEL_MS, (signal) => tryServer(gateway, name, signal))),
+  ]);
+  return [
+    ...(liveConfig.refusal ?? []).map((problem) => ofConfig("fail", describeProblem(problem))),
+    ...warnings.map((problem) => ofConfig("warning", describeProblem(problem))),
+    ...(models.size === 0
+      ? [ofConfig("fail", "there is no model", "Add a [models.NAME] table with its base_url.")]
+      : []),
+    ...(channels.size === 0 ? [ofConfig("warning", "there is no channel", "Add a [channels.NAME] table.")] : []),
+    ...examined.flat(),
+  ];
+}
+
+function asFindings(error: unknown): Finding[] {
+  return [
+    {
+      status: "fail",
+      message: messageOf(error),
+      cure: error instanceof PlatformError ? error.details.cure : undefined,
+    },
+  ];
+}
+
+function ofFault({ key, message, cure }: Problem): Finding {
+  const setting = key?.split(".").slice(2).join(".") || undefined;
+  return { status: "fail", message: setting ? `${setting} ${message}` : message, setting, cure };
+}
+
+/** Ready means that a turn can succeed, so the model is really asked. */
+async function tryModel({ models, clock }: Gateway, name: string, signal: AbortSignal): Promise<Finding[]> {
+  const model = models.get(name);
+  if (!model) return [];
+  const startedAt = clock.now();
+  try {
+    const messages = [{ role: "user", content: "Say OK." } as const];
+    await model.complete({
+      messages,
+      maxTokens: 16,
+      noThinking: true,
+      impatient: true,
+      actor: "doctor",
+      priority: "person",
+      signal,
+      onText() {},
+    });
+    const { contextTokens } = await model.facts(signal, true);
+    return [
+      { status: "ok", message: `answered in ${clock.now() - startedAt} ms, with a context of ${contextTokens} tokens` },
+    ];
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    // The message ends in its cure, which names the setting.
+    return [
+      {
+        status: "fail",
+        message: error.message,
+        setting: error.message.split(`models.${name}.`)[1]?.match(/^\w+/)?.[0],
+      },
+    ];
+  }
+}
+
+async function tryChannel({ channels }: Gateway, config: ChannelConfig, signal: AbortSignal): Promise<Finding[]> {
+  if (!config.enabled) return [{ status: "warning", message: "is switched off", setting: "enabled" }];
+  if (config.fault) return [ofFault(config.fault)];
+  // The running adapter has the token that a second one might replace.
+  const running = channels.live(config.name);
+  const adapter = running?.adapter ?? (await channels.createAdapter(config));
+  const findings = (await adapter.diagnose?.(signal)) ?? [
+    { status: "warning", message: "its adapter has no checks of its own" },
+  ];
+  const { state, cause, cure } = running?.health ?? {};
+  if ((state === "parked" || state === "retrying") && findings.every(({ status }) => status !== "fail")) {
+    findings.push({ status: "fail", message: `is not receiving: ${cause}`, cure });
+  }
+  if (config.admins.length + config.allow_users.length + config.allow_groups.length === 0) {
+    const cure = "Send the bot the code that `turnpike status` shows, or add your id.";
+    findings.push({ status: "warning", message: "admits nobody", setting: "allow_users", cure });
+  }
+  return findings;
+}
+
+async function tryServer({ mcp }: Gateway, name: string, signal: AbortSignal): Promise<Finding[]> {
+  const tools = await mcp.tools([name], signal);
+  const fault = mcp.status().find((server) => server.name === name)?.fault;
+  return [fault ? { status: "fail", message: fault } : { status: "ok", message: `offers ${tools.length} tools` }];
+}
