@@ -10,8 +10,10 @@ test("the reference is current (run `bun scripts/config-reference.ts`)", () => {
   expect(page).toBe(withReference(page));
 });
 
-test("the examples are valid", () => {
-  const examples = [...page.matchAll(/```toml\n(.*?)```/gs)];
+test.each(["configuration", "hooks", "mcp"])("the examples in %s.md are valid", (name) => {
+  const examples = [
+    ...readFileSync(PAGE.replace(/configuration(?=\.md$)/, name), "utf8").matchAll(/```toml\n(.*?)```/gs),
+  ];
   expect(examples.length).toBeGreaterThan(0);
   for (const [, text] of examples) expect(validate(text, definitions)).toMatchObject({ warnings: [] });
 });
