@@ -1,20 +1,28 @@
+import type { ToolCall } from "../agents/models/model.ts";
 import type { Channels } from "../channels/channels.ts";
 import type { MessageEvent } from "../contract/index.ts";
-import { conversationById } from "../inbox/conversations.ts";
+import { checkAccess } from "../inbox/access.ts";
+import { chatIds, conversationById } from "../inbox/conversations.ts";
 import { keepHeard } from "../inbox/heard.ts";
 import { insertMessage } from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
 import { adminAddresses } from "../outbox/alerts.ts";
 import type { Address, Outbox } from "../outbox/outbox.ts";
 import type { Reply } from "../outbox/replies.ts";
-import { MINUTE, SECOND } from "../runtime/clock.ts";
+import { HOUR, MINUTE } from "../runtime/clock.ts";
 import { randomCode } from "../runtime/codes.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { oneLine, shorten } from "../runtime/text.ts";
 import type { LinkedTurn, Turn } from "../turn/turn.ts";
-import { closeReceipt, openReceipt } from "./journal.ts";
-import type { AskedCall } from "./toolbox.ts";
+import { addReceipt } from "./journal.ts";
+
+/** A call that must wait for an admin, exactly as it will run. */
+export interface AskedCall {
+  tool: string;
+  call: ToolCall;
+  workspace: string | null;
+}
 
 /** One request to run one exact tool call. */
 export interface Approval extends AskedCall {
@@ -25,18 +33,21 @@ export interface Approval extends AskedCall {
   agent: string;
   /** The message that led to it, without its parts. Its sender is who asked. */
   request: MessageEvent;
-  workspace: string | null;
   state: "pending" | "granted" | "denied" | "expired";
   expires_at: number;
 }
 
 const SELECT = "SELECT a.*, c.channel FROM approvals a JOIN conversations c ON c.id = a.conversation";
 const CODE_LENGTH = 6;
+// What an admin cannot see, or what would reorder the text on screen.
+const HIDDEN = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Tool calls that wait for an admin. They hold no model and no turn, and survive a restart. */
 export class Approvals {
   #cancelTimer: (() => void) | undefined;
   #closed = false;
+  /** When requests were last looked at for expiry. */
+  #lookedAt = 0;
   /** Decided, and not yet committed. */
   readonly #deciding = new Set<string>();
 
@@ -57,11 +68,12 @@ export class Approvals {
   }
 
   pending(channel: string): Approval[] {
-    return this.#select("WHERE state = 'pending' AND channel = ? ORDER BY expires_at", channel);
+    const now = this.services.clock.now();
+    return this.#select("WHERE state = 'pending' AND channel = ? AND expires_at > ? ORDER BY expires_at", channel, now);
   }
 
   /** What the turn's chat is to be told, and the write that stores the request and tells the admins. */
-  request(turn: LinkedTurn, asked: AskedCall, workspace: string | undefined): { reply: Reply; write(): void } {
+  request(turn: LinkedTurn, asked: AskedCall): { reply: Reply; write(): void } {
     const { services, outbox } = this;
     const { store, clock } = services;
     const { address, actor, notices } = turn;
@@ -70,18 +82,18 @@ export class Approvals {
     const expires_at = clock.now() + Math.round(turn.config.tools.approval_minutes * MINUTE);
     const question = this.question({ ...asked, code, request, expires_at });
     const write = (): void => {
-      closeReceipt(services, openReceipt(services, turn.id, asked.tool, asked.call), "asked", code);
+      addReceipt(services, turn.id, asked, "asked", code);
       store.run(
         `INSERT INTO approvals (code, conversation, turn, agent, request, tool, call, workspace, state, created_at, expires_at)
          VALUES (?,?,?,?,?,?,?,?,'pending',?,?)`,
         ...[code, address.conversation.id, turn.id, turn.agent, JSON.stringify(request), asked.tool],
-        ...[JSON.stringify(asked.call), workspace ?? null, clock.now(), expires_at],
+        ...[JSON.stringify(asked.call), asked.workspace, clock.now(), expires_at],
       );
       for (const admin of actor.admin ? [] : adminAddresses(services, address.channel)) outbox.post(admin, [question]);
       store.afterCommit(() => this.watchExpiry());
     };
     const adminMayBeHere = actor.admin || address.conversation.kind === "group";
-    return { write, reply: adminMayBeHere ? question : { plain: notices.approval.waiting(asked.tool) } };
+    return { write, reply: adminMayBeHere ? question : { plain: notices.approval.waiting(asked.tool, code) } };
   }
 
   question({
@@ -93,11 +105,9 @@ export class Approvals {
   }: Pick<Approval, "code" | "tool" | "call" | "request" | "expires_at">): Reply {
     const { approval } = noticesIn(this.services.config().server.language);
     const who = sender.name ? `${JSON.stringify(shorten(oneLine(sender.name), 40))} (${sender.id})` : sender.id;
-    // What an admin cannot see, or what would reorder the text on screen, is spelled out.
-    const input = JSON.stringify(call.input).replace(
-      /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}]/gu,
-      (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
-    );
+    const input = this.services.redactor
+      .redact(JSON.stringify(call.input))
+      .replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
     const minutes = Math.ceil((expires_at - this.services.clock.now()) / MINUTE);
     const buttons = [
       { label: approval.grant, value: `/auth grant ${code}` },
@@ -106,33 +116,38 @@ export class Approvals {
     return { plain: approval.ask({ code, tool, input, who, minutes }), buttons };
   }
 
+  /** Whether whoever asked may still reach an agent where they asked. */
+  askerHasAccess(approval: Approval): boolean {
+    const { store, config } = this.services;
+    const address = this.#addressOf(approval);
+    if (!address) return false;
+    const ids = chatIds(store, approval.channel, address.conversation);
+    return "link" in checkAccess(config(), address.channel.config, approval.request, ids);
+  }
+
   /**
    * The write that makes a decision, to be committed with the admin's own turn, or undefined if it comes too late.
-   * From this moment no other decision, and no expiry, can count.
+   * From this moment no other decision, and no expiry, can count. The write gives the message that will run the call.
    */
-  decide(approval: Approval, state: "granted" | "denied", decider: Turn): (() => void) | undefined {
+  decide(approval: Approval, state: "granted" | "denied", decider: Turn): (() => number | undefined) | undefined {
     const { store, clock } = this.services;
-    const { code, conversation, request } = approval;
-    if (approval.state !== "pending" || approval.expires_at <= clock.now() || this.#deciding.has(code))
-      return undefined;
+    const { code } = approval;
+    const open = approval.state === "pending" && approval.expires_at > clock.now() && !this.#deciding.has(code);
+    if (!open) return undefined;
     this.#deciding.add(code);
-    const here = decider.address.conversation.id === conversation;
+    const here = decider.address.conversation.id === approval.conversation;
     return () => {
-      store.afterCommit(() => this.#deciding.delete(code));
-      store.run("UPDATE approvals SET state = ?, decided_by = ? WHERE code = ?", state, decider.actor.id, code);
-      if (state === "denied") return this.#closeUnrun(approval, state, !here);
+      this.#deciding.delete(code);
+      // A disk fault can undo this write, and it is then repeated later.
+      const sql = "UPDATE approvals SET state = ?, decided_by = ? WHERE code = ? AND state = 'pending'";
+      if (store.run(sql, state, decider.actor.id, code).changes === 0) return undefined;
+      if (state === "denied") return void this.#closeUnrun(approval, state, !here);
       // Where replies are allowed only for a while, the admin's message gives the fresher right.
-      const { id, replyContext } = here ? decider.messages[0].event : request;
-      const message = { route: "resume", receivedAt: clock.now(), event: { ...request, id, replyContext } } as const;
-      const child = insertMessage(
-        store,
+      return this.#queueChild(
+        approval,
         decider.address.channel.bot,
-        conversation,
-        message,
-        `approval:${code}:${approval.turn}`,
+        here ? decider.messages[0].event : approval.request,
       );
-      store.run("UPDATE approvals SET child = ? WHERE code = ?", child, code);
-      store.afterCommit(() => this.wakeTurns(conversation));
     };
   }
 
@@ -141,11 +156,11 @@ export class Approvals {
     const { store, clock, log } = this.services;
     this.#cancelTimer?.();
     if (this.#closed) return;
-    const next = store.get<{ at: number | null }>(
-      "SELECT min(expires_at) AS at FROM approvals WHERE state = 'pending'",
-    )?.at;
+    // One that the last look had to leave is looked at again in a minute.
+    const sql = "SELECT min(iif(expires_at > ?1, expires_at, ?1 + ?2)) AS at FROM approvals WHERE state = 'pending'";
+    const next = store.get<{ at: number | null }>(sql, this.#lookedAt, MINUTE)?.at;
     if (!next) return;
-    this.#cancelTimer = clock.after(Math.max(this.#deciding.size > 0 ? SECOND : 0, next - clock.now()), () =>
+    this.#cancelTimer = clock.after(Math.max(0, next - clock.now()), () =>
       store
         .insist(() => store.commit(() => this.#expire()))
         .then(
@@ -160,10 +175,28 @@ export class Approvals {
     this.#cancelTimer?.();
   }
 
-  #expire(): void {
+  /** The child turn enters as a message of whoever asked, so it has their authority and not the admin's. */
+  #queueChild(
+    { code, turn, conversation, request }: Approval,
+    bot: string,
+    { id, replyContext }: MessageEvent,
+  ): number {
     const { store, clock } = this.services;
-    for (const approval of this.#select("WHERE state = 'pending' AND expires_at <= ?", clock.now())) {
-      if (this.#deciding.has(approval.code)) continue;
+    const message = { route: "resume", receivedAt: clock.now(), event: { ...request, id, replyContext } } as const;
+    const child = insertMessage(store, bot, conversation, message, `approval:${code}:${turn}`);
+    store.run("UPDATE approvals SET child = ? WHERE code = ?", child, code);
+    store.afterCommit(() => this.wakeTurns(conversation));
+    return child;
+  }
+
+  #expire(): void {
+    const { store, clock, config } = this.services;
+    this.#lookedAt = clock.now();
+    const tooLateToTell = this.#lookedAt - config().delivery.expire_hours * HOUR;
+    for (const approval of this.#select("WHERE state = 'pending' AND expires_at <= ?", this.#lookedAt)) {
+      // It can no longer be granted, but its chat can be told only once the channel runs.
+      const mustWait = !this.channels.live(approval.channel) && approval.expires_at > tooLateToTell;
+      if (mustWait || this.#deciding.has(approval.code)) continue;
       store.run("UPDATE approvals SET state = 'expired' WHERE code = ?", approval.code);
       this.#closeUnrun(approval, "expired", true);
     }

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import * as z from "zod";
-import type { Capabilities } from "../contract/index.ts";
+import type { MediaKind } from "../contract/index.ts";
 import type { Media } from "../media/media.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { messageOf } from "../runtime/errors.ts";
@@ -66,16 +66,12 @@ export const sendMessage: Tool<ToolContext> = {
     },
   },
   run: checked(z.object({ text, attachment: number.nullish(), file: text }), async (input, context) => {
-    const files = [
-      input.attachment ? input.attachment : [],
-      input.file ? await keepFile(input.file, context) : [],
-    ].flat();
     const replies: Reply[] = input.text?.trim() ? [{ markdown: input.text }] : [];
-    for (const attachment of files) {
-      if (typeof attachment !== "number") return attachment;
-      const refusal = whyNotSendable(attachment, context);
-      if (refusal) return failed(refusal);
-      replies.push({ attachment });
+    try {
+      if (input.attachment) replies.push(sendable(input.attachment, context));
+      if (input.file) replies.push(sendable(await keepFile(input.file, context), context));
+    } catch (error) {
+      return failed(`Nothing was sent: ${messageOf(error)}.`);
     }
     if (replies.length === 0) return failed("Give text, an attachment or a file.");
     return (await context.say(replies)) ? { text: "Queued for sending." } : failed("The operator's rules blocked it.");
@@ -83,19 +79,29 @@ export const sendMessage: Tool<ToolContext> = {
 };
 
 /** Copied, so that what is sent is what was checked, whatever then happens in the workspace. */
-async function keepFile(name: string, { workspace, turn, media }: ToolContext): Promise<number | ToolResult> {
+async function keepFile(name: string, { workspace, turn, media }: ToolContext): Promise<number> {
   const path = workspace && (await fileIn(workspace, name, turn.config));
-  if (!path) return failed("There is no such file in the workspace. Files outside it cannot be sent.");
-  return media
-    .keep(turn.address.conversation.id, basename(name), Bun.file(path))
-    .catch((error) => failed(messageOf(error)));
+  if (!path) throw new Error("the workspace has no such file, and files outside it cannot be sent");
+  const file = Bun.file(path);
+  // A copy that could never be sent would still push older attachments out.
+  checkSize(file.size, Math.max(0, ...Object.values(limitsOf(turn))));
+  return media.keep(turn.address.conversation.id, basename(name), file);
 }
 
-function whyNotSendable(id: number, { media, turn: { address } }: ToolContext): string | undefined {
-  const attachment = media.open(address.conversation.id, id);
-  if (!attachment) return `This conversation has no attachment ${id}.`;
-  const limits: Capabilities["media"] = address.channel.adapter.capabilities(address.conversation).media;
-  const largest = limits?.[attachment.type] ?? limits?.file;
-  if (largest === undefined) return "This chat cannot be sent such files.";
-  return attachment.content.size > largest ? `This chat takes files of at most ${largest} bytes.` : undefined;
+/** Refuses what the platform would, while the model can still be told. */
+function sendable(id: number, { media, turn }: ToolContext): Reply {
+  const attachment = media.open(turn.address.conversation.id, id);
+  if (!attachment) throw new Error(`this conversation has no attachment ${id}`);
+  checkSize(attachment.content.size, limitsOf(turn)[attachment.type] ?? 0);
+  return { attachment: id };
+}
+
+function limitsOf({ address }: Turn): Partial<Record<MediaKind, number>> {
+  return address.channel.adapter.capabilities(address.conversation).media ?? {};
+}
+
+function checkSize(bytes: number, largest: number): void {
+  if (largest === 0) throw new Error("this chat cannot be sent such files");
+  if (bytes === 0) throw new Error("the file is empty");
+  if (bytes > largest) throw new Error(`the file has ${bytes} bytes, and this chat takes at most ${largest}`);
 }

@@ -2,6 +2,7 @@ import type { HistoryEntry } from "../agents/agent.ts";
 import type { ToolCall } from "../agents/models/model.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
+import type { LinkedTurn, TurnResult } from "../turn/turn.ts";
 
 export type CallState =
   /** Recorded before the call, so that after a crash it is known that it may have run. */
@@ -25,6 +26,9 @@ export interface Receipt {
 
 export const MAY_HAVE_RUN = "This call was interrupted, and may have taken effect. Do not repeat it; tell the user.";
 
+/** Stands for a name that the model made up, which would otherwise be its way to write into a receipt. */
+export const UNKNOWN_TOOL = "(unknown)";
+
 export function receiptsOf(store: Store, turn: number): Receipt[] {
   const sql =
     "SELECT tool, call, state, result, ended_at - started_at AS ms FROM tool_calls WHERE turn = ? ORDER BY id";
@@ -33,13 +37,41 @@ export function receiptsOf(store: Store, turn: number): Receipt[] {
     .map((row) => ({ ...row, call: JSON.parse(row.call) }));
 }
 
-export function openReceipt({ store, clock }: Services, turn: number, tool: string, call: ToolCall): number {
+export function openReceipt({ store }: Services, turn: number, tool: string, call: ToolCall, at: number): number {
   const sql = "INSERT INTO tool_calls (turn, tool, call, state, started_at) VALUES (?, ?, ?, 'running', ?)";
-  return store.run(sql, turn, tool, JSON.stringify(call), clock.now()).id;
+  return store.run(sql, turn, tool, JSON.stringify(call), at).id;
 }
 
 export function closeReceipt({ store, clock }: Services, id: number, state: CallState, result: string): void {
   store.run("UPDATE tool_calls SET state = ?, result = ?, ended_at = ? WHERE id = ?", state, result, clock.now(), id);
+}
+
+/** For a call that was not made. */
+export function addReceipt(
+  services: Services,
+  turn: number,
+  { tool, call }: Pick<Receipt, "tool" | "call">,
+  state: "cancelled" | "asked",
+  result: string,
+): void {
+  closeReceipt(services, openReceipt(services, turn, tool, call, services.clock.now()), state, result);
+}
+
+/** What the chat is told of a turn's calls, whatever the model says of them. */
+export function receiptNotes(
+  { notices, config, agent }: LinkedTurn,
+  receipts: Receipt[],
+  outcome: TurnResult["outcome"],
+): string[] {
+  const interrupted = receipts.filter(({ state }) => state === "running" || state === "uncertain");
+  const notes = interrupted.map(({ tool }) => notices.toolInterrupted(tool));
+  // An answer with no calls gets the line too, or a model could write one of its own there.
+  const asked = config.agents.get(agent)?.show_receipts && (receipts.length > 0 || outcome === "replied");
+  // Whoever is told to try again must know what has been done already.
+  const needed = outcome === "failed" && receipts.some(({ tool, state }) => state === "ok" && tool.includes("/"));
+  if (!asked && !needed) return notes;
+  const calls = receipts.map(({ tool, state }) => `${tool} (${notices.callState[state]})`);
+  return [...notes, `${notices.receipts} ${calls.join(", ") || notices.noReceipts}`];
 }
 
 /** The calls as the model is to see them when their turn goes on. */

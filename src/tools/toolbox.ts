@@ -1,27 +1,32 @@
 import { mkdir } from "node:fs/promises";
 import type { ToolCall } from "../agents/models/model.ts";
+import { newCallId } from "../agents/written-calls.ts";
 import type { Gateway } from "../gateway.ts";
+import type { HookEvents } from "../hooks/points.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shortenBytes } from "../runtime/text.ts";
 import { type LinkedTurn, placeOf } from "../turn/turn.ts";
+import type { Approval, AskedCall } from "./approvals.ts";
 import { readAttachment, sendMessage, type ToolContext } from "./built-in.ts";
-import { type CallState, closeReceipt, MAY_HAVE_RUN, openReceipt, type Receipt, receiptsOf } from "./journal.ts";
+import {
+  addReceipt,
+  type CallState,
+  closeReceipt,
+  MAY_HAVE_RUN,
+  openReceipt,
+  type Receipt,
+  receiptsOf,
+  UNKNOWN_TOOL,
+} from "./journal.ts";
 import type { Arguments, Tool, ToolResult, ToolSpec } from "./tool.ts";
 
-/** A call that must wait for an admin, exactly as it will run. */
-export interface AskedCall {
-  tool: string;
-  call: ToolCall;
-}
+type TurnTool = Tool<ToolContext>;
 
 // A page of a document, with its heading, must come through whole.
 const ROOM_FOR_HEADING = 100;
 
 /** The tools that the agent's settings name, in an order that never changes. */
-export async function toolsFor(
-  { mcp, web }: Gateway,
-  { config, agent, signal }: LinkedTurn,
-): Promise<Tool<ToolContext>[]> {
+export async function toolsFor({ mcp, web }: Gateway, { config, agent, signal }: LinkedTurn): Promise<TurnTool[]> {
   const wanted = config.agents.get(agent)?.tools ?? [];
   const own = [readAttachment, sendMessage].filter(
     ({ name }) => wanted.includes(name) && (name !== readAttachment.name || config.media.documents),
@@ -36,106 +41,107 @@ export function specOf({ name, description, parameters }: ToolSpec): ToolSpec {
 
 /** Runs one turn's tool calls: hooks, then approval, then the call itself, with a receipt for each. */
 export class Toolbox {
-  /** What an earlier run of this turn did. */
-  readonly earlier: Receipt[];
-  readonly #sent = new Set<string>();
+  /** Calls that this turn must not make again, each with what the model is told if it tries. */
+  readonly #spent: Pick<Receipt, "call" | "result">[];
+  /** The call that blocks the turn, if one does. */
   asked: AskedCall | undefined;
 
   constructor(
     private readonly gateway: Gateway,
     private readonly turn: LinkedTurn,
-    private readonly tools: Tool<ToolContext>[],
+    private readonly tools: TurnTool[],
     private readonly context: ToolContext,
   ) {
-    this.earlier = receiptsOf(gateway.store, turn.id);
+    this.#spent = this.receipts();
+  }
+
+  /** Of all the turn's calls so far, those of its earlier runs too. */
+  receipts(): Receipt[] {
+    const stored = receiptsOf(this.gateway.store, this.turn.id);
+    return this.asked ? [...stored, { ...this.asked, state: "asked", result: null, ms: null }] : stored;
   }
 
   async run(call: ToolCall, maxBytes: number): Promise<{ text: string; blocked?: boolean }> {
     const tool = this.tools.find(({ name }) => name === call.name);
-    if (!tool) return this.#refuse(call.name.slice(0, 64), call, "There is no such tool.");
-    const before = tool.readOnly ? undefined : this.earlier.find((receipt) => isSame(receipt.call, call));
+    if (!tool) return this.#refuse(UNKNOWN_TOOL, call, "There is no such tool.");
+    const before = tool.readOnly ? undefined : this.#spent.findLast((spent) => isSame(spent.call, call));
     if (before) return { text: before.result ?? MAY_HAVE_RUN };
-    // A model that loops must not fill the chat.
-    const key = JSON.stringify(call.input);
-    if (tool === sendMessage && this.#sent.has(key)) return { text: "That has been sent already." };
 
     const hooked = await this.gateway.hooks.run("beforeTool", this.#hookEvent(tool, call.input));
-    if ("cancelled" in hooked)
-      return this.#refuse(tool.source, call, `Not run: ${hooked.failed ? "a check failed" : hooked.cancelled}.`);
+    if ("cancelled" in hooked) return this.#refuse(tool.source, call, `Not run: ${reasonOf(hooked)}`);
     const { input } = hooked.event;
-    if (this.#mayRunUnasked(tool)) {
-      const { text, state } = await this.#execute(tool, call, input, maxBytes);
-      if (tool === sendMessage && state === "ok") this.#sent.add(key);
-      return { text };
-    }
+    if (this.#mayRunUnasked(tool)) return { text: await this.#execute(tool, call, input, maxBytes) };
     if (this.turn.address.channel.config.admins.length === 0) {
       return this.#refuse(tool.source, call, "Not run: it needs an admin's approval, and this channel has no admin.");
     }
-    this.asked = { tool: tool.source, call: { ...call, input } };
+    this.asked = { tool: tool.source, call: { ...call, input }, workspace: this.context.workspace ?? null };
     return { text: "Not run yet: it needs an admin's approval.", blocked: true };
   }
 
-  /** Runs a call that an admin has approved, unless an earlier run of this turn began it. Says whether the tool is still there. */
-  async runApproved({ tool: source, call }: AskedCall, maxBytes: number): Promise<boolean> {
-    const tool = this.tools.find((tool) => tool.source === source);
-    if (this.earlier.length > 0) return true;
-    if (!tool) return false;
-    await this.#execute(tool, call, call.input, maxBytes);
-    this.earlier.push(...receiptsOf(this.gateway.store, this.turn.id));
+  /** Runs an approved call, unless an earlier run of this turn began it. False if the agent no longer has the tool. */
+  async runApproved(approval: Approval, maxBytes: number): Promise<boolean> {
+    if (this.#spent.length > 0) return true;
+    const tool = this.tools.find(({ source }) => source === approval.tool);
+    if (!tool || approval.agent !== this.turn.agent) return false;
+    this.context.signal.throwIfAborted();
+    // The history already has a result under the old id.
+    const call = { ...approval.call, id: newCallId() };
+    this.#spent.push({ call, result: await this.#execute(tool, call, call.input, maxBytes) });
     return true;
   }
 
-  #mayRunUnasked({ source }: Tool<ToolContext>): boolean {
-    const [server, name] = source.split("/");
+  #mayRunUnasked(tool: TurnTool): boolean {
+    const server = serverOf(tool);
     const approved = this.turn.config.agents.get(this.turn.agent)?.auto_approve ?? [];
-    return name === undefined || approved.some((entry) => entry === source || entry === server);
+    return server === undefined || approved.includes(server) || approved.includes(tool.source);
   }
 
-  #hookEvent(
-    { source }: Tool<ToolContext>,
-    input: Arguments,
-  ): ReturnType<typeof placeOf> & { tool: string; input: Arguments; workspace?: string } {
+  #hookEvent({ source }: TurnTool, input: Arguments): HookEvents["beforeTool"] {
     return { ...placeOf(this.turn), tool: source, input, workspace: this.context.workspace };
   }
 
-  async #execute(
-    tool: Tool<ToolContext>,
-    call: ToolCall,
-    input: Arguments,
-    maxBytes: number,
-  ): Promise<{ text: string; state: CallState }> {
-    const { gateway, context } = this;
-    const { store, hooks, redactor } = gateway;
-    const open = (): number => openReceipt(gateway, this.turn.id, tool.source, call);
-    const receipt = await store.insist(() => (tool.readOnly ? store.note(open) : store.commit(open)));
+  /** `input` is the call's own, as the hooks left it. */
+  async #execute(tool: TurnTool, call: ToolCall, input: Arguments, maxBytes: number): Promise<string> {
+    const { gateway, turn } = this;
+    const { store, clock } = gateway;
+    const startedAt = clock.now();
+    const open = (): number => openReceipt(gateway, turn.id, tool.source, call, startedAt);
+    // A call that may have an effect is on disk before it leaves. Any other can simply be made again after a crash.
+    const receipt = tool.readOnly ? undefined : await store.insist(() => store.commit(open));
     const result = await this.#call(tool, input);
-    const whole = redactor.redact(await this.#withFiles(result));
-    const hooked = await hooks.run("afterTool", {
-      ...this.#hookEvent(tool, input),
-      result: whole,
-      failed: result.failed === true,
-    });
-    const shown =
-      "event" in hooked
-        ? hooked.event.result
-        : `The result was withheld: ${hooked.failed ? "a check failed" : hooked.cancelled}.`;
-    const limit = tool === readAttachment ? (await context.pageBytes()) + ROOM_FOR_HEADING : maxBytes;
-    const text = shortenBytes(shown, limit) || "(no output)";
-    const state = result.uncertain && !tool.readOnly ? "uncertain" : result.failed ? "failed" : "ok";
-    await store.insist(() => store.note(() => closeReceipt(gateway, receipt, state, text)));
-    return { text, state };
+    const text = await this.#forModel(tool, input, result, maxBytes);
+    const state: CallState = result.uncertain && !tool.readOnly ? "uncertain" : result.failed ? "failed" : "ok";
+    await store.insist(() => store.note(() => closeReceipt(gateway, receipt ?? open(), state, text)));
+
+    if (state === "uncertain") this.#spent.push({ call, result: MAY_HAVE_RUN });
+    // A model that loops must not fill the chat.
+    else if (tool === sendMessage && state === "ok") this.#spent.push({ call, result: "That has been sent already." });
+    return text;
   }
 
-  async #call(tool: Tool<ToolContext>, input: Arguments): Promise<ToolResult> {
+  async #call(tool: TurnTool, input: Arguments): Promise<ToolResult> {
     const { context } = this;
     if (context.signal.aborted) return { text: "Not run.", failed: true };
     try {
-      if (context.workspace && !tool.readOnly) await mkdir(context.workspace, { recursive: true, mode: 0o700 });
+      if (context.workspace && serverOf(tool)) await mkdir(context.workspace, { recursive: true, mode: 0o700 });
       return await tool.run(input, context);
     } catch (error) {
       if (!context.signal.aborted) return { text: `The tool failed: ${messageOf(error)}`, failed: true };
       return { text: tool.readOnly ? "Interrupted." : MAY_HAVE_RUN, failed: true, uncertain: true };
     }
+  }
+
+  /** The result with its files kept, its secrets masked, the hooks' changes made and its length bounded. */
+  async #forModel(tool: TurnTool, input: Arguments, result: ToolResult, maxBytes: number): Promise<string> {
+    const { hooks, redactor } = this.gateway;
+    const hooked = await hooks.run("afterTool", {
+      ...this.#hookEvent(tool, input),
+      result: redactor.redact(await this.#withFiles(result)),
+      failed: result.failed === true,
+    });
+    if ("cancelled" in hooked) return `The call was made, and its result was withheld: ${reasonOf(hooked)}`;
+    const limit = tool === readAttachment ? (await this.context.pageBytes()) + ROOM_FOR_HEADING : maxBytes;
+    return shortenBytes(hooked.event.result, limit) || "(no output)";
   }
 
   async #withFiles({ text, files = [] }: ToolResult): Promise<string> {
@@ -149,15 +155,25 @@ export class Toolbox {
         ),
       );
     }
-    return [...notes, text].join("\n").trim();
+    return [...notes, ...(text.trim() ? [text] : [])].join("\n");
   }
 
   async #refuse(tool: string, call: ToolCall, text: string): Promise<{ text: string }> {
-    const { gateway } = this;
-    const write = (): void => closeReceipt(gateway, openReceipt(gateway, this.turn.id, tool, call), "cancelled", text);
-    await gateway.store.insist(() => gateway.store.note(write));
+    const { gateway, turn } = this;
+    const { store } = gateway;
+    await store.insist(() => store.note(() => addReceipt(gateway, turn.id, { tool, call }, "cancelled", text)));
     return { text };
   }
+}
+
+/** The MCP server that a tool belongs to. A built-in one has none. */
+function serverOf({ source }: TurnTool): string | undefined {
+  return source.includes("/") ? source.slice(0, source.indexOf("/")) : undefined;
+}
+
+/** Which of the operator's files is broken is not for the model to know. */
+function reasonOf({ cancelled, failed }: { cancelled: string; failed: boolean }): string {
+  return failed ? "a check failed." : cancelled;
 }
 
 function isSame(one: ToolCall, other: ToolCall): boolean {

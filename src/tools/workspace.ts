@@ -23,13 +23,14 @@ export async function fileIn(workspace: string, name: string, config: Config): P
       realpath(resolve(workspace, name)),
       realpath(config.server.data_dir),
     ]);
-    if (!isInside(root, path) || !(await stat(path)).isFile()) return undefined;
+    const file = await stat(path);
+    if (!isInside(root, path) || !file.isFile()) return undefined;
     // A fixed workspace may be set so wide that it holds Turnpike's own files.
     if (isInside(data, path) && !isInside(join(data, "workspaces"), root)) return undefined;
     const own = await Promise.all(
-      [config.file, ...config.watchedFiles].map((file) => realpath(file).catch(() => file)),
+      [config.file, ...config.watchedFiles].map((path) => stat(path).catch(() => undefined)),
     );
-    return own.includes(path) ? undefined : path;
+    return own.some((other) => other?.dev === file.dev && other.ino === file.ino) ? undefined : path;
   } catch {
     return undefined;
   }

@@ -1,12 +1,12 @@
-import type { Agent, AgentResult } from "../agents/agent.ts";
-import { newCallId } from "../agents/written-calls.ts";
+import type { Agent, AgentResult, Situation } from "../agents/agent.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { Seen } from "../outbox/stream.ts";
-import { asSteps, receiptsOf } from "../tools/journal.ts";
+import type { Approval } from "../tools/approvals.ts";
+import { asSteps, receiptNotes } from "../tools/journal.ts";
 import { Toolbox, toolsFor } from "../tools/toolbox.ts";
 import { workspaceOf } from "../tools/workspace.ts";
-import { type Context, describeTurn, gatherContext } from "./context.ts";
+import { type Context, describeTurn, gatherContext, type Input } from "./context.ts";
 import { conclude, footnotes, mediaNotices } from "./endings.ts";
 import { declineUnasked, isUnaddressed, staySilent } from "./judging.ts";
 import { Progress } from "./progress.ts";
@@ -17,98 +17,126 @@ import { failure, type LinkedTurn, type TurnResult } from "./turn.ts";
 import { limitReached } from "./usage.ts";
 
 /** What is known once it is settled that the agent will run. */
-interface Prepared {
+interface Plan {
   agent: Agent;
   binding: Binding;
   window: Window;
   context: Context;
+  /** The call that this turn begins with, if it continues a blocked one. */
+  approval: Approval | undefined;
   roomBytes(): Promise<number>;
 }
 
-/** Decides whether the agent runs for a turn's messages, and then shows signs of life until it has. */
-export async function answer(gateway: Gateway, turn: LinkedTurn): Promise<TurnResult> {
+/** What the agent was given, and what came of it. */
+interface Run {
+  input: Input;
+  toolbox: Toolbox;
+  situation: Situation;
+  result: AgentResult;
+}
+
+/** Takes a turn's messages to its agent, with signs of life for as long as that works. */
+export async function answer(gateway: Gateway, turn: LinkedTurn, approval?: Approval): Promise<TurnResult> {
+  const plan = await planTurn(gateway, turn, approval);
+  if ("outcome" in plan) return plan;
+
+  const progress = new Progress(gateway, turn);
+  const run = await runAgent(gateway, turn, plan, progress).catch(async (error) => {
+    await progress.close();
+    throw error;
+  });
+  const seen = await progress.close();
+  if ("outcome" in run) return run;
+  return { ...resultOf(gateway, turn, plan, run, seen), firstTextAt: progress.firstTextAt };
+}
+
+/** Gives the turn's ending instead if the agent is not to run. Nothing shows in the chat meanwhile. */
+async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: Approval): Promise<Plan | TurnResult> {
+  const unaddressed = isUnaddressed(turn);
+  const giveUp = (obstacle: TurnResult): TurnResult =>
+    unaddressed ? staySilent(gateway, turn, obstacle.reason ?? "", obstacle.detail) : obstacle;
+
   const binding = bindingOf(gateway.store, turn);
   const agent = agentFor(gateway, turn, binding);
-  const obstacle = agent ? limitReached(gateway, turn) : failure("no-model", turn.notices.noModel);
-  if (obstacle && isUnaddressed(turn)) return staySilent(gateway, turn, obstacle.reason ?? "", obstacle.detail);
-  if (obstacle || !agent) return obstacle as TurnResult;
+  if (!agent) return giveUp(failure("no-model", turn.notices.noModel));
+  // An approved call finishes work that began within the limits.
+  const limit = approval ? undefined : limitReached(gateway, turn);
+  if (limit) return giveUp(limit);
 
   let room: Promise<number> | undefined;
   const roomBytes = (): Promise<number> => (room ??= agent.shareBytes(turn.signal));
   const context = await gatherContext(gateway, turn, binding.heardUntil, roomBytes);
-  if (context.said.length === 0 && turn.messages[0].route !== "resume") {
+  if (context.said.length === 0 && !approval) {
     return { outcome: "silent", reason: "hook", detail: context.cancelled, replies: [] };
   }
   const window = readWindow(gateway.store, binding.session);
-  const declined = isUnaddressed(turn) && (await declineUnasked(gateway, turn, agent, context, window));
-  if (declined) return declined;
-
-  const progress = new Progress(gateway, turn);
-  let finish: (seen: Seen) => TurnResult;
-  let seen: Seen;
-  try {
-    finish = await runAgent(gateway, turn, { agent, binding, window, context, roomBytes }, progress);
-  } finally {
-    seen = await progress.close();
-  }
-  return { ...finish(seen), firstTextAt: progress.firstTextAt };
+  const declined = unaddressed ? await declineUnasked(gateway, turn, agent, context, window) : undefined;
+  return declined ?? { agent, binding, window, context, approval, roomBytes };
 }
 
-/** Gives what makes the turn's result, once it is known how much of the answer the chat has seen. */
-async function runAgent(
-  gateway: Gateway,
-  turn: LinkedTurn,
-  prepared: Prepared,
-  progress: Progress,
-): Promise<(seen: Seen) => TurnResult> {
-  const { store, media, approvals, summaries } = gateway;
-  const { agent, binding, window, context, roomBytes } = prepared;
-  const { signal, steered, notices } = turn;
+/** Gives the turn's ending instead if what the turn is about turns out to be unusable. */
+async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress: Progress): Promise<Run | TurnResult> {
+  const { agent, window, context, approval, roomBytes } = plan;
   const input = await describeTurn(gateway, turn, context, roomBytes);
-  const problems = mediaNotices(turn, input.problems);
-  const [{ reading } = { reading: undefined }] = input.problems;
-  if (!input.usable && reading?.as === "nothing")
-    return () => failure(`media-${reading.failure}`, problems.join("\n"), reading.detail);
+  const reading = input.problems[0]?.reading;
+  if (!input.usable && !approval && reading?.as === "nothing") {
+    return failure(`media-${reading.failure}`, mediaNotices(turn, input.problems).join("\n"), reading.detail);
+  }
 
-  const approval = turn.messages[0].route === "resume" ? approvals.byChild(turn.id) : undefined;
-  const workspace = approval
-    ? (approval.workspace ?? undefined)
-    : workspaceOf(turn.config, turn.agent, turn.address.conversation);
-  const say = (replies: Reply[]): Promise<boolean> => sayAside(gateway, turn, replies, true);
+  const workspace = approval ? approval.workspace : workspaceOf(turn.config, turn.agent, turn.address.conversation);
   const tools = await toolsFor(gateway, turn);
-  const toolbox = new Toolbox(gateway, turn, tools, { signal, turn, media, workspace, pageBytes: roomBytes, say });
-  if (approval) {
-    const call = { ...approval.call, id: newCallId() };
-    const ran =
-      approval.agent === turn.agent && (await toolbox.runApproved({ tool: approval.tool, call }, await roomBytes()));
-    if (!ran) return () => ({ ...failure("tool-gone", notices.approval.gone(approval.tool)), parent: approval.turn });
+  const toolbox = new Toolbox(gateway, turn, tools, {
+    turn,
+    signal: turn.signal,
+    media: gateway.media,
+    workspace: workspace ?? undefined,
+    pageBytes: roomBytes,
+    say: (replies) => sayAside(gateway, turn, replies, true),
+  });
+  if (approval && !(await toolbox.runApproved(approval, await roomBytes()))) {
+    return failure("tool-gone", turn.notices.approval.gone(approval.tool));
   }
 
   const situation = situationOf(gateway, turn, window, tools);
-  const result: AgentResult = await agent.run({
+  const result = await agent.run({
     ...situation,
     input: input.entry,
-    steps: asSteps(toolbox.earlier),
-    steered,
+    steps: asSteps(toolbox.receipts()),
+    steered: turn.steered,
     onText: progress.onText,
     onQueued: progress.onQueued,
     runTool: (call, maxBytes) => toolbox.run(call, maxBytes),
   });
-  const request =
-    result.ending.kind === "blocked" && toolbox.asked ? approvals.request(turn, toolbox.asked, workspace) : undefined;
+  return { input, toolbox, situation, result };
+}
+
+/** The answer, then Turnpike's own notes on it, then the request for approval if the turn is blocked. */
+function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen: Seen): TurnResult {
+  const { input, toolbox, result } = run;
+  const receipts = toolbox.receipts();
+  const ending = conclude(turn, result, seen, receipts);
+  const notes = [
+    ...mediaNotices(turn, input.problems),
+    ...footnotes(turn, result, []),
+    ...receiptNotes(turn, receipts, ending.outcome),
+  ];
+  const request = toolbox.asked && gateway.approvals.request(turn, toolbox.asked);
+
+  const replies: Reply[] = [...ending.replies];
+  if (notes.length > 0) replies.push({ plain: notes.join("\n") });
+  if (request) replies.push(request.reply);
   const write = (): void => {
-    const session = extendSession(gateway, binding, window, result);
-    // What was heard is offered again if this turn left nothing in the history.
-    if (context.heardUntil && result.entries.length > 0)
-      updateBinding(store, binding, "heard_until", context.heardUntil);
-    if (session !== null && result.crowded) store.afterCommit(() => summaries.begin(session, agent, situation, turn));
+    remember(gateway, turn, plan, run);
     request?.write();
   };
-  return (seen) => {
-    const receipts = result.entries.length > 2 ? receiptsOf(store, turn.id) : [];
-    const ending = conclude(turn, result, seen, receipts);
-    const notes = [...problems, ...footnotes(turn, result, receipts)].join("\n");
-    const replies = [...ending.replies, ...(notes ? [{ plain: notes }] : []), ...(request ? [request.reply] : [])];
-    return { ...ending, replies, write, parent: approval?.turn };
-  };
+  return { ...ending, replies, write };
+}
+
+function remember(gateway: Gateway, turn: LinkedTurn, plan: Plan, { result, situation }: Run): void {
+  const { store, summaries } = gateway;
+  const { agent, binding, window, context } = plan;
+  const session = extendSession(gateway, binding, window, result);
+  // What was heard is offered again if this turn left nothing in the history.
+  if (context.heardUntil && result.entries.length > 0) updateBinding(store, binding, "heard_until", context.heardUntil);
+  if (session !== null && result.crowded) store.afterCommit(() => summaries.begin(session, agent, situation, turn));
 }

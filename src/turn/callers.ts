@@ -10,6 +10,8 @@ export interface OperatorEnding extends Ending {
 
 interface Caller {
   onText?(delta: string): void;
+  /** The replies of the message that they first waited for, if they now wait for one that it led to. */
+  earlier?: Ending["replies"];
   resolve(ending: OperatorEnding | undefined): void;
 }
 
@@ -24,6 +26,7 @@ interface EndedTurn {
 /** Those who keep a request open until their message has ended, and take its replies in place of the adapter. */
 export class Callers {
   readonly #waiting = new Map<number, Set<Caller>>();
+  readonly #sequels = new Map<number, number>();
 
   constructor(
     private readonly services: Services,
@@ -45,27 +48,38 @@ export class Callers {
       const callers = this.#waiting.getOrInsertComputed(message, () => new Set()).add(caller);
       signal.addEventListener("abort", () => {
         callers.delete(caller);
-        if (callers.size === 0 && this.#waiting.get(message) === callers) this.#waiting.delete(message);
         resolve(undefined);
       });
     });
   }
 
   awaits(message: number): boolean {
-    return this.#waiting.has(message);
+    return (this.#waiting.get(message)?.size ?? 0) > 0;
   }
 
   stream(message: number, delta: string): void {
     for (const caller of this.#waiting.get(message) ?? []) caller.onText?.(delta);
   }
 
+  /** Whoever waits for `message` will also wait for `sequel`, a later one in the same conversation. */
+  waitOn(message: number, sequel: number): void {
+    this.#sequels.set(message, sequel);
+  }
+
   /** Call once the message's turn is committed. `claimed` says that the adapter was not to send its replies. */
   answer(message: number, claimed: boolean): void {
-    const callers = this.#waiting.get(message);
-    if (!callers) return;
+    const [callers, sequel] = [this.#waiting.get(message), this.#sequels.get(message)];
     this.#waiting.delete(message);
+    this.#sequels.delete(message);
+    if (!callers?.size) return;
     const ending = this.#handOver(message, claimed);
-    for (const caller of callers) caller.resolve(ending);
+    if (sequel !== undefined) this.#waiting.set(sequel, callers);
+    for (const caller of callers) {
+      const replies = [...(caller.earlier ?? []), ...(ending?.replies ?? [])];
+      // Streamed text would come before the replies that it follows.
+      if (sequel !== undefined) Object.assign(caller, { earlier: replies, onText: undefined });
+      else caller.resolve(ending && { ...ending, replies });
+    }
   }
 
   dismissAll(): void {

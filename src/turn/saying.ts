@@ -1,43 +1,58 @@
 import type { Gateway } from "../gateway.ts";
+import { requeueUnclaimed } from "../outbox/deliveries.ts";
+import type { Posting } from "../outbox/outbox.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { placeOf, type Turn } from "./turn.ts";
 
-/** The replies as the sending hooks leave them, and the reason if they cancelled any. */
-export async function vet(
-  { hooks, media }: Gateway,
-  turn: Turn,
-  replies: Reply[],
-  byTool = false,
-): Promise<{ replies: Reply[]; cancelled?: string }> {
-  if (!hooks.has("messageSending")) return { replies };
-  const vetted: { replies: Reply[]; cancelled?: string } = { replies: [] };
+export interface Vetted {
+  replies: Reply[];
+  /** Why the hooks held some back, if they did. */
+  cancelled?: string;
+}
+
+/** The replies as the sending hooks leave them. */
+export async function vet(gateway: Gateway, turn: Turn, replies: Reply[], byTool = false): Promise<Vetted> {
+  if (!gateway.hooks.has("messageSending")) return { replies };
+  const vetted: Vetted = { replies: [] };
   for (const reply of replies) {
-    const text = "markdown" in reply ? reply.markdown : "plain" in reply ? reply.plain : "";
-    const attachment =
-      "attachment" in reply ? media.open(turn.address.conversation.id, reply.attachment)?.name : undefined;
-    if (!text.trim() && attachment === undefined) continue;
-    const kind = byTool ? "tool" : "markdown" in reply ? "answer" : "notice";
-    const hooked = await hooks.run("messageSending", { ...placeOf(turn), text, kind, attachment });
-    if ("cancelled" in hooked) vetted.cancelled = hooked.cancelled;
-    else if ("attachment" in reply) vetted.replies.push(reply);
-    else
-      vetted.replies.push(
-        "markdown" in reply ? { markdown: hooked.event.text } : { ...reply, plain: hooked.event.text },
-      );
+    const verdict = await vetOne(gateway, turn, reply, byTool);
+    if ("cancelled" in verdict) vetted.cancelled = verdict.cancelled;
+    else vetted.replies.push(verdict);
   }
   return vetted;
 }
 
-export function isAwaited({ callers }: Gateway, { messages }: Turn): boolean {
-  return messages.every(({ id }) => callers.awaits(id));
+async function vetOne(
+  { hooks, media }: Gateway,
+  turn: Turn,
+  reply: Reply,
+  byTool: boolean,
+): Promise<Reply | { cancelled: string }> {
+  const kind = byTool ? "tool" : "markdown" in reply ? "answer" : "notice";
+  const content =
+    "attachment" in reply
+      ? { text: "", attachment: media.open(turn.address.conversation.id, reply.attachment)?.name }
+      : { text: "markdown" in reply ? reply.markdown : reply.plain };
+  const hooked = await hooks.run("messageSending", { ...placeOf(turn), kind, ...content });
+  if ("cancelled" in hooked) return hooked;
+  if ("attachment" in reply) return reply;
+  const { text } = hooked.event;
+  if (!text.trim()) return { cancelled: "a messageSending hook left no text" };
+  return "markdown" in reply ? { markdown: text } : { ...reply, plain: text };
+}
+
+/** Posts what a turn says, and tells whether it is kept for a waiting caller. Call inside a write. */
+export function postFor({ store, outbox, callers }: Gateway, turn: Turn, replies: Reply[], posting: Posting): boolean {
+  const forCaller = turn.messages.every(({ id }) => callers.awaits(id));
+  if (!forCaller) requeueUnclaimed(store, turn.id);
+  outbox.post(turn.address, replies, { ...posting, turn: turn.id, forCaller });
+  return forCaller;
 }
 
 /** Says something while the turn goes on. Resolves, once it is stored, with whether the hooks let all of it through. */
 export async function sayAside(gateway: Gateway, turn: Turn, wanted: Reply[], byTool: boolean): Promise<boolean> {
-  const { store, outbox } = gateway;
+  const { store } = gateway;
   const { replies, cancelled } = await vet(gateway, turn, wanted, byTool);
-  const post = (): void =>
-    outbox.post(turn.address, replies, { turn: turn.id, aside: true, forCaller: isAwaited(gateway, turn) });
-  await store.insist(() => store.commit(post));
+  await store.insist(() => store.commit(() => postFor(gateway, turn, replies, { aside: true })));
   return cancelled === undefined;
 }
