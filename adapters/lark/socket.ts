@@ -1,0 +1,120 @@
+import { EventDispatcher, type HttpInstance, WSClient } from "@larksuiteoapi/node-sdk";
+import { type AdapterContext, type ListenContext, PlatformError } from "../../src/contract/index.ts";
+import type { Endpoint } from "./api.ts";
+import { EVENTS } from "./console.ts";
+import type { Settings } from "./definition.ts";
+import { type Bot, translate } from "./inbound.ts";
+
+// The SDK makes room for as many fragments as a frame claims.
+const MOST_FRAGMENTS = 1000;
+const SKIPPED = "Skipped a frame that cannot be understood";
+
+interface Frame {
+  headers: { key: string; value: string }[];
+  payload: Uint8Array;
+}
+
+/** Private to the SDK, which has no other way to show heartbeats, card presses or when an acknowledgement has left. */
+interface FrameHandlers {
+  handleControlData(frame: Frame): Promise<void>;
+  handleEventData(frame: Frame): Promise<void>;
+}
+
+const headerOf = ({ headers }: Frame, name: string): Frame["headers"][number] | undefined =>
+  headers.find(({ key }) => key === name);
+
+/** Gives the SDK the address that was already fetched, once. Its second request is a retry, and is told to give up. */
+function oneUse({ URL, ClientConfig }: Endpoint): HttpInstance {
+  const noWaits = { ReconnectCount: 0, ReconnectInterval: 0, ReconnectNonce: 0 };
+  const answers = [{ code: 0, data: { URL, ClientConfig: { ...ClientConfig, ...noWaits } } }];
+  return { request: async () => answers.pop() ?? { code: 403, data: {} } } as unknown as HttpInstance;
+}
+
+/** The SDK's lines hold secrets and pieces of messages, so none is passed on. */
+function muted({
+  log,
+}: AdapterContext): Record<"error" | "warn" | "info" | "debug" | "trace", (line: unknown) => void> {
+  const ignore = (): void => {};
+  const error = (line: unknown): void => {
+    if (/^\[ws\],failed to (handle|merge)/.test(String(line))) log.warn(SKIPPED);
+  };
+  return { error, warn: ignore, info: ignore, debug: ignore, trace: ignore };
+}
+
+/** One socket's life. The SDK frames, pings and acknowledges, and never gets as far as reconnecting. */
+export async function receive(
+  { settings, context, bot, endpoint }: { settings: Settings; context: AdapterContext; bot: Bot; endpoint: Endpoint },
+  { signal, emit, alive }: ListenContext,
+): Promise<void> {
+  if (signal.aborted) return;
+  const { promise: ended, resolve, reject: fail } = Promise.withResolvers<void>();
+  const stop = (): void => resolve();
+  const lose = (cause: string) => (): void =>
+    fail(new PlatformError("retry", cause, { cure: "Check the network, and that the proxy allows WebSockets." }));
+  let pingSeconds = endpoint.ClientConfig.PingInterval;
+  const proveAlive = (): void => alive((pingSeconds + settings.grace_seconds) * 1000);
+
+  const logger = muted(context);
+  const proxy = context.proxyFor(endpoint.URL);
+  const client = new WSClient({
+    appId: settings.app_id,
+    appSecret: settings.app_secret,
+    httpInstance: oneUse(endpoint),
+    // Bun's WebSocket takes only the proxy's address from an agent.
+    agent: proxy && { proxy },
+    handshakeTimeoutMs: settings.grace_seconds * 1000,
+    logger,
+    onReady: proveAlive,
+    onError: lose("the long connection could not be opened"),
+    onReconnecting: lose("the long connection was closed"),
+  });
+
+  const handlers = client as unknown as FrameHandlers;
+  const [onControl, onEvent] = [handlers.handleControlData.bind(client), handlers.handleEventData.bind(client)];
+  const unacknowledged = new Set<Promise<void>>();
+  let closing = false;
+
+  handlers.handleControlData = async (frame) => {
+    if (headerOf(frame, "type")?.value !== "pong") return;
+    proveAlive();
+    // Given a pong without an interval, the SDK would ping every millisecond.
+    const asked: unknown = frame.payload.length > 0 && JSON.parse(new TextDecoder().decode(frame.payload)).PingInterval;
+    if (typeof asked !== "number" || asked <= 0) return;
+    pingSeconds = asked;
+    await onControl(frame);
+  };
+
+  handlers.handleEventData = async (frame) => {
+    if (closing) return;
+    proveAlive();
+    if (Number(headerOf(frame, "sum")?.value) > MOST_FRAGMENTS) return context.log.warn(SKIPPED);
+    const type = headerOf(frame, "type");
+    if (type?.value === "card") type.value = "event";
+    const handling = onEvent(frame);
+    unacknowledged.add(handling);
+    await handling.finally(() => unacknowledged.delete(handling));
+  };
+
+  // The SDK acknowledges when this resolves, and asks for the event again if it throws.
+  const store = async (event: unknown): Promise<void> => {
+    try {
+      const events = translate(event, bot, context.log);
+      if (events.length > 0) await emit(events);
+    } catch (error) {
+      fail(error);
+      throw error;
+    }
+  };
+  const eventDispatcher = new EventDispatcher({ logger });
+  eventDispatcher.register(Object.fromEntries(Object.values(EVENTS).map((type) => [type, store])));
+
+  signal.addEventListener("abort", stop);
+  try {
+    await Promise.all([client.start({ eventDispatcher }), ended]);
+  } finally {
+    signal.removeEventListener("abort", stop);
+    closing = true;
+    await Promise.allSettled(unacknowledged);
+    client.close({ force: true });
+  }
+}
