@@ -49,6 +49,8 @@ export interface ModelConfig extends ModelSettings, SecretOwner {
   name: string;
   base_url: string;
   concurrency: number;
+  /** The operator did not set `concurrency`, so what the server tells may lower it. */
+  concurrencyIsDefault?: boolean;
 }
 
 /** It has either `command` or `url`. */
@@ -92,6 +94,8 @@ export function describeProblem({ file, line, key, message, cure }: Problem): st
 export class ConfigError extends OperatorError {
   override readonly name = "ConfigError";
   readonly problems: Problem[];
+  /** Other files whose change may cure it. */
+  awaited: string[] = [];
 
   constructor(problems: Problem[]) {
     super(problems.map(describeProblem).join("\n"));

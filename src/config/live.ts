@@ -19,6 +19,8 @@ export class LiveConfig {
   #reloading: Promise<unknown> = Promise.resolve();
   #stopWatching: (() => void) | undefined;
   #closed = false;
+  /** The files that a refused config names. Mending one of them is worth a reload too. */
+  #awaited: string[] = [];
   current: Config;
   loadedAt: number;
   /** Why the file as it stands is not in force. */
@@ -38,7 +40,7 @@ export class LiveConfig {
   /** Puts the first config in place, and follows the file from then on. */
   async start(): Promise<void> {
     await this.#inOrder(() => this.#reconcile(this.first));
-    const paths = (): string[] => [this.current.file, ...this.current.watchedFiles];
+    const paths = (): string[] => [this.current.file, ...this.current.watchedFiles, ...this.#awaited];
     this.#stopWatching = watchConfig(paths, this.parts.clock, () => this.reload(), this.file.text);
   }
 
@@ -49,6 +51,7 @@ export class LiveConfig {
       if (this.#closed) return;
       try {
         const next = await resolveConfig(await readConfig(this.file.file, this.file.definitions), sources);
+        this.#awaited = next.watchedFiles;
         const broken = breaksWhatWorks(this.current, next);
         if (broken.length > 0) throw new ConfigError(broken);
         await this.#reconcile(next);
@@ -56,6 +59,7 @@ export class LiveConfig {
       } catch (error) {
         const message = sources.redactor.redact(messageOf(error));
         this.refusal = error instanceof ConfigError ? error.problems : [{ file: this.file.file, message }];
+        if (error instanceof ConfigError) this.#awaited = [...new Set([...this.#awaited, ...error.awaited])];
         for (const problem of this.refusal)
           log.error(`${describeProblem(problem)} The last good config stays in force.`);
       }

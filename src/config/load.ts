@@ -17,7 +17,10 @@ export async function readConfig(path: string, definitions: readonly Definition[
   if ("errors" in verdict) throw await configError(file, text, verdict.errors);
   const { settings } = verdict;
   const unreadable = settings.hooks.files.flatMap((hook, index) => checkHookFile(pathFrom(file, hook), index));
-  if (unreadable.length > 0) throw await configError(file, text, unreadable);
+  if (unreadable.length > 0) {
+    const awaited = settings.hooks.files.map((hook) => pathFrom(file, hook));
+    throw Object.assign(await configError(file, text, unreadable), { awaited });
+  }
   const dataDir = pathFrom(file, settings.server.data_dir);
   return { file, text, dataDir, settings, definitions, warnings: await locate(file, text, verdict.warnings) };
 }

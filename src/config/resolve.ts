@@ -102,7 +102,14 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
     models: byName(settings.models, (model, name) => {
       const base_url = (model.base_url ?? defaultBaseUrl(model.provider)) as string;
       const concurrency = model.concurrency ?? (isLocal(new URL(base_url)) ? 1 : REMOTE_CONCURRENCY);
-      return { ...model, name, base_url, concurrency, secrets: {} };
+      return {
+        ...model,
+        name,
+        base_url,
+        concurrency,
+        concurrencyIsDefault: model.concurrency === undefined,
+        secrets: {},
+      };
     }),
     agents: byName(settings.agents, ({ workspace, ...agent }, name) => ({
       ...agent,

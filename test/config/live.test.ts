@@ -42,6 +42,19 @@ describe("C1: a bad save", () => {
     expect(await world.ask("hi")).toBe("re: hi");
   });
 
+  test("a hook file that is named before it is written, and then mended, needs no further save", async () => {
+    const world = await startWorld();
+    const errors = () => JSON.stringify(world.status().config.errors);
+    await world.configure({ hooks: { files: ["hook.ts"] } });
+    expect(errors()).toContain("does not exist");
+    await world.clock.advance(10_000);
+    writeFileSync(join(world.folder, "hook.ts"), "export const nothing = 1;");
+    await world.advanceUntil(() => !errors().includes("does not exist"), { stepMs: 10 });
+    writeFileSync(join(world.folder, "hook.ts"), "export function messageSent() {}");
+    await world.advanceUntil(() => world.status().ok, { stepMs: 10 });
+    expect(world.app.hooks.has("messageSent")).toBe(true);
+  });
+
   test("a replacement that cannot be built leaves the running channel alone", async () => {
     let broken = false;
     const extend = (adapter) => {

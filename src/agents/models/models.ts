@@ -1,13 +1,9 @@
 import type { ModelConfig } from "../../config/config.ts";
 import type { Clock, Logger } from "../../contract/index.ts";
-import { isLocal } from "../../runtime/addresses.ts";
 import { serverOf } from "./address.ts";
 import { type Model, ModelError, type ModelFacts } from "./model.ts";
 import { FairQueue } from "./queue.ts";
 import { ServedModel } from "./served-model.ts";
-
-/** What the config fills in for a remote server. A local one gets 1, which needs no cap. */
-const REMOTE_CONCURRENCY = 8;
 
 /** The facts are missing until the server has been asked. */
 export interface ModelStatus extends Partial<ModelFacts> {
@@ -20,6 +16,11 @@ export interface ModelStatus extends Partial<ModelFacts> {
   /** Why the last request or probe failed, until a request succeeds. */
   lastFault?: string;
 }
+
+const pacingOf = ({ concurrency, concurrencyIsDefault }: ModelConfig): object => ({
+  concurrency,
+  concurrencyIsDefault,
+});
 
 /** The configured models, and the queue of each server that they are on. */
 export class Models {
@@ -42,7 +43,7 @@ export class Models {
     this.#configs = configs;
     for (const config of configs.values()) {
       const old = previous.get(config.name);
-      const unchanged = old && Bun.deepEquals({ ...old.config, concurrency: config.concurrency }, config);
+      const unchanged = old && Bun.deepEquals({ ...old.config, ...pacingOf(config) }, config);
       this.#models.set(config.name, unchanged ? old : this.#start(config));
     }
     this.#resizeQueues();
@@ -71,10 +72,9 @@ export class Models {
 
   #resizeQueues(): void {
     for (const [server, sharing] of Map.groupBy(this.#configs.values(), ({ base_url }) => serverOf(base_url))) {
-      const wanted = sharing.map(({ name, base_url, concurrency }) => {
-        const isDefault = concurrency === REMOTE_CONCURRENCY && !isLocal(new URL(base_url));
-        return Math.min(concurrency, (isDefault && this.#models.get(name)?.usefulSlots) || concurrency);
-      });
+      const wanted = sharing.map(({ name, concurrency, concurrencyIsDefault }) =>
+        Math.min(concurrency, (concurrencyIsDefault && this.#models.get(name)?.usefulSlots) || concurrency),
+      );
       this.#queues.get(server)?.resize(Math.min(...wanted));
     }
   }

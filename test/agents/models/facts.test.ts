@@ -66,15 +66,18 @@ test.each([
   [{ slots: 4, contextTokens: 8192 }, false, 2, 2, 4096],
   [{ slots: 4, contextTokens: 8192 }, false, 8, 8, 2048],
   [{ slots: 2, contextTokens: 8192 }, false, 2, 2, 8192],
-  [{ slots: 2, contextTokens: 8192 }, true, 8, 2, 8192],
-  [{ slots: 2, contextTokens: 8192 }, true, 3, 3, 8192],
-  [{ slots: 4, contextTokens: 32_768 }, true, 8, 4, 8192],
-  [{ slots: 4, contextTokens: 4096 }, true, 8, 1, 4096],
+  [{ slots: 2, contextTokens: 8192 }, true, undefined, 2, 8192],
+  [{ slots: 2, contextTokens: 8192 }, true, 8, 8, 8192],
+  [{ slots: 4, contextTokens: 32_768 }, true, undefined, 4, 8192],
+  [{ slots: 4, contextTokens: 4096 }, true, undefined, 1, 4096],
 ])(
-  "M8 %j, remote %p, with concurrency %d runs %d at once in %d tokens each",
+  "M8 %j, remote %p, with concurrency %p runs %d at once in %d tokens each",
   async (options, remote, concurrency, slots, size) => {
     const server = simulate(options);
-    const { context, models } = connect(remote ? asRemote(server) : server.url, { concurrency });
+    const { context, models } = connect(
+      remote ? asRemote(server) : server.url,
+      concurrency ? { concurrency } : { concurrency: 8, concurrencyIsDefault: true },
+    );
     expect([await context(), models.status()[0].slots]).toEqual([size, slots]);
   },
 );

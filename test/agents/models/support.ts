@@ -56,8 +56,14 @@ export function serve(routes) {
   return { url: server.url.origin, paths };
 }
 
-export function modelConfig(name, { fault, ...settings }) {
-  return { name, concurrency: 1, ...schema.parse({ models: { [name]: settings } }).models[name], fault };
+export function modelConfig(name, { fault, concurrencyIsDefault, ...settings }) {
+  return {
+    name,
+    concurrency: 1,
+    ...schema.parse({ models: { [name]: settings } }).models[name],
+    fault,
+    concurrencyIsDefault,
+  };
 }
 
 export const configs = (tables) =>
