@@ -3,7 +3,8 @@ import { readdirSync, statfsSync } from "node:fs";
 import { cpus, loadavg, machine, tmpdir, totalmem } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { Argument, Command } from "commander";
-import { killTree, treeOf } from "./processes.ts";
+import { killTree, treeOf } from "../support/processes.ts";
+import { buildTurnpike } from "../support/turnpike.ts";
 import { type Cell, judge, type Line, table } from "./report.ts";
 import { type Scenario, Skipped } from "./scenario.ts";
 import { Stage } from "./stage.ts";
@@ -54,6 +55,7 @@ const program = new Command("scripts/bench")
   .addArgument(new Argument("[scenario...]", "all by default").choices(scenarios.map(({ name }) => name)))
   .option("--quick", "take fewer samples and wait less")
   .option("--json", "print JSON")
+  .option("--executable <path>", "use this one, and build none")
   .option("--openclaw <dir>", "also measure the OpenClaw that is installed there")
   .parse();
 const options = program.opts();
@@ -67,7 +69,7 @@ process.prependListener("exit", () => treeOf(process.pid).slice(1).forEach(killT
 const peers = options.openclaw
   ? [await openClaw(resolve(options.openclaw)).catch(({ message }) => program.error(message))]
   : [];
-const own = await turnpike();
+const own = turnpike(options.executable ? resolve(options.executable) : await buildTurnpike());
 const subjects = [own, await floor(), ...peers];
 const conditions = {
   date: Temporal.Now.plainDateISO().toString(),

@@ -1,4 +1,4 @@
-import type { Stage } from "./stage.ts";
+import type { Stage, StageOptions } from "./stage.ts";
 
 /** One line of the report. */
 export interface Row {
@@ -13,7 +13,7 @@ export interface Bench {
   /** Take fewer samples: `--quick` was given, or the subject is slow. */
   brief: boolean;
   /** New simulators and an empty data folder. They are cleared away when the scenario ends. */
-  stage(options?: { native?: boolean }): Stage;
+  stage(options?: StageOptions): Stage;
 }
 
 /** The default export of each file in scenarios/. The file's name is the scenario's. */

@@ -1,8 +1,8 @@
-import { modelSimulator } from "../../test/simulators/model.ts";
+import { type ModelSimulator, modelSimulator } from "../../test/simulators/model.ts";
 import { nativeSimulator } from "../../test/simulators/native.ts";
 import { telegramSimulator } from "../../test/simulators/telegram.ts";
 import { removeFolder, temporaryFolder } from "../support/children.ts";
-import { cpuMs, killTree, memoryMiB } from "./processes.ts";
+import { cpuMs, killTree, memoryMiB } from "../support/processes.ts";
 import type { Running, Subject } from "./subjects/subject.ts";
 
 export const CONTEXT_TOKENS = 128_000;
@@ -13,12 +13,22 @@ export const userId = (user: number) => 100_001 + user;
 export interface Question {
   text: string;
   user: number;
+  chat: number;
   sentAt: number;
   /** When the model was first asked. */
   askedAt?: number;
   /** When the whole answer was first in the chat. */
   answeredAt?: number;
   answered: PromiseWithResolvers<void>;
+}
+
+export interface StageOptions {
+  /** The native channel in place of Telegram. */
+  native?: boolean;
+  /** The model takes images. */
+  vision?: boolean;
+  /** For Turnpike alone: settings of its `agent` and its `channel`, and whole sections of its config. */
+  settings?: { agent?: object; channel?: object; [section: string]: object };
 }
 
 const QUESTION = /Question (\d+)\./g;
@@ -37,7 +47,8 @@ export const answerTo = (body) => `Answer ${newestQuestion(body)}.`;
 /** One subject between a simulated Telegram and a simulated model that answers at once. */
 export class Stage implements AsyncDisposable {
   readonly telegram = telegramSimulator();
-  readonly model = modelSimulator({ contextTokens: CONTEXT_TOKENS, strict: false });
+  readonly model: ModelSimulator;
+  readonly settings: StageOptions["settings"];
   readonly native?: ReturnType<typeof nativeSimulator>;
   readonly folder = temporaryFolder("bench");
   readonly #questions = new Map<number, Question>();
@@ -45,8 +56,10 @@ export class Stage implements AsyncDisposable {
 
   constructor(
     readonly subject: Subject,
-    { native = false } = {},
+    { native = false, vision = false, settings = {} }: StageOptions = {},
   ) {
+    this.settings = settings;
+    this.model = modelSimulator({ contextTokens: CONTEXT_TOKENS, strict: false, vision });
     if (native) this.native = nativeSimulator();
     this.model.respond(answerTo);
     this.model.onRequest(({ body, at }) => {
@@ -93,26 +106,28 @@ export class Stage implements AsyncDisposable {
     this.running = undefined;
   }
 
-  /** A user, numbered from 0, writes in their private chat. */
-  say(user: number) {
+  /** A user, numbered from 0, writes in their private chat. With a `photo` or `document` among the fields, it is the caption. */
+  say(user: number, fields = {}) {
     const number = this.#questions.size + 1;
     const text = `Question ${number}.`;
-    const question: Question = { text, user, sentAt: performance.now(), answered: Promise.withResolvers() };
+    const chat = fields.chat ?? userId(user);
+    const question: Question = { text, user, chat, sentAt: performance.now(), answered: Promise.withResolvers() };
     this.#questions.set(number, question);
-    this.telegram.say({ from: userId(user), text });
+    const words = "photo" in fields || "document" in fields ? { caption: text } : { text };
+    this.telegram.say({ from: userId(user), ...words, ...fields });
     return question;
   }
 
   /** Writes, and waits for the whole answer. */
-  async ask(user: number) {
-    const question = this.say(user);
+  async ask(user: number, fields = {}) {
+    const question = this.say(user, fields);
     await this.within("an answer", question.answered.promise);
     return question;
   }
 
-  timesAnswered({ user, text }: Question) {
+  timesAnswered({ chat, text }: Question) {
     const answer = text.replace("Question", "Answer");
-    return this.telegram.messages(userId(user)).filter((message) => message.text.includes(answer)).length;
+    return this.telegram.messages(chat).filter((message) => message.text.includes(answer)).length;
   }
 
   /** Waits for as long as any answer may still come, and returns how many never did. */

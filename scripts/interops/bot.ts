@@ -28,6 +28,10 @@ function hastened(text, model) {
   return { ...config, turns: { draft_delay_seconds: 0.02 } };
 }
 
+export async function traceOf(turnpike) {
+  return JSON.parse((await turnpike.cli("trace", "--json", "--channel", "tg", "-n", "1000")).stdout);
+}
+
 /** With `asWritten`, only the example's addresses change. */
 export async function startBot({ executable, use }, modelUrl, { asWritten = false, model = {} } = {}) {
   const tg = telegramSimulator();
@@ -41,14 +45,15 @@ export async function startBot({ executable, use }, modelUrl, { asWritten = fals
   let saidCount = 0;
 
   /** Returns a function that waits until all that was said has ended, and gives what has appeared since. */
-  function say(words, chat = USER) {
+  function say(words, chat = USER, media = undefined) {
     const before = tg.messages(chat).length;
-    tg.say({ from: USER, chat, text: words, name: "Mira", mention: chat !== USER });
+    const content = media ? { caption: words, ...media } : { text: words };
+    tg.say({ from: USER, chat, name: "Mira", mention: chat !== USER, ...content });
     saidCount++;
     return async () => {
       const isOver = ({ timing, deliveries }) => timing && deliveries.every(({ state }) => state === "sent");
       const ended = async () => {
-        const entries = JSON.parse((await turnpike.cli("trace", "--json", "--channel", "tg", "-n", "1000")).stdout);
+        const entries = await traceOf(turnpike);
         return entries.length === saidCount && entries.every(isOver);
       };
       await waitFor(`the turn of "${words.slice(0, 40)}" to end`, ended, { ...PATIENT, everyMs: 25 });
@@ -64,7 +69,7 @@ export async function startBot({ executable, use }, modelUrl, { asWritten = fals
     native,
     turnpike,
     say,
-    ask: (words, chat?) => say(words, chat)(),
+    ask: (words, chat?, media?) => say(words, chat, media)(),
     /** The text of the draft, once there is one. In a group it is the next message. */
     draft(chat = USER) {
       const next = tg.messages(chat).length;

@@ -7,18 +7,38 @@ const INSTALL_MS = 20 * 60_000;
 /** A peer cannot be had on this machine, so its checks are skipped. */
 export class Unavailable extends Error {}
 
-/** A package of conda-forge's, the folder of the cache that it goes in, and the program that is wanted from it. */
+/** A package, the folder of the cache that it goes in, and the program that is wanted from it. */
 export interface Needs {
   name: string;
   version: string;
-  build: string;
+  /** The start of its build's name on conda-forge. A package with none is npm's. */
+  build?: string;
   folder: string;
   program: string;
 }
 
 /** Returns the program's path. */
-export async function install({ name, version, build, folder, program }: Needs, cache) {
-  const prefix = join(cache, folder);
+export function install(needs: Needs, cache) {
+  return (needs.build ? fromCondaForge : fromNpm)(needs, join(cache, needs.folder));
+}
+
+async function fromNpm({ name, version, program }: Needs, prefix) {
+  const spec = `${name}@${version}`;
+  const record = Bun.file(join(prefix, "installed"));
+  const path = join(prefix, "node_modules", name, program);
+  if (existsSync(path) && (await record.exists()) && (await record.text()) === spec) return path;
+
+  console.log(`  Installing ${spec} in ${prefix}`);
+  // Without a package.json of its own, it would be added to that of a folder above.
+  await Bun.write(join(prefix, "package.json"), "{}");
+  const command = [process.execPath, "add", "--ignore-scripts", "--exact", spec];
+  const { code, stderr } = await runToEnd(command, { cwd: prefix, timeout: INSTALL_MS });
+  if (code !== 0) throw new Unavailable(`bun could not install ${spec} (exit ${code}):\n${stderr.trim().slice(-1000)}`);
+  await record.write(spec);
+  return path;
+}
+
+async function fromCondaForge({ name, version, build, program }: Needs, prefix) {
   const path = join(prefix, "bin", program);
   const records = join(prefix, "conda-meta");
   // A package's record is written after its files, so an install that broke off does not count.

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { en } from "../../src/notices/en.ts";
 import { assertAnswered, GROUP, startBot, USER } from "./bot.ts";
-import { answerOf, tap } from "./tap.ts";
+import { answerOf, isSummary, tap } from "./tap.ts";
 
 // The same answer each time, so that a failure can be repeated.
 const STEADY = { extra_body: { temperature: 0 } };
@@ -56,9 +56,9 @@ export const modelChecks = (start) => ({
   async "a chat goes on after it outgrows a small context, and after a message that cannot fit"(context) {
     const { wire, bot } = await startTapped(context, await start(context, { contextTokens: 1024 }));
     for (let turn = 1; turn <= 12; turn++) assertAnswered(await bot.ask(`Note ${turn}: ${FILLER.repeat(3)}`));
-    const kept = JSON.stringify(wire.chats.at(-1).body.messages);
+    const kept = JSON.stringify(wire.chats.findLast((chat) => !isSummary(chat)).body.messages);
     assert.ok(kept.includes("Note 12:") && !kept.includes("Note 1:"), "the oldest turn should have been dropped");
-    const refused = wire.chats.filter(({ status }) => status !== 200).length;
+    const refused = wire.chats.filter(({ status }) => status >= 400).length;
     assert.deepEqual(await bot.ask(FILLER.repeat(60)), [en.modelFailed.overflow]);
     assertAnswered(await bot.ask("And now?"));
     return `12 turns, ${refused} requests refused as too long`;

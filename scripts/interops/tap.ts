@@ -2,9 +2,10 @@ import { readLines } from "../support/children.ts";
 
 /**
  * Sits between Turnpike and a model server, and records each chat as `{ path, body, status, events }`.
- * It changes no byte, but can hold a stream back: the tiny model would otherwise finish before anything could happen.
+ * It can hold a stream back, since the tiny model would otherwise finish before anything could happen. It changes no
+ * byte, unless `steer(body)` gives fields to add to a request: the tiny model calls no tool of its own accord.
  */
-export function tap(origin) {
+export function tap(origin, steer = (_body) => undefined) {
   const chats = [];
   let nextHold: { events: number; reached(): void; released: Promise<void> } | undefined;
 
@@ -27,16 +28,21 @@ export function tap(origin) {
     port: 0,
     idleTimeout: 0,
     async fetch(request) {
-      const { method, headers } = request;
+      const { method } = request;
+      // llama-server closes a connection after some requests, and one that met that would be seen here twice.
+      const headers = { ...Object.fromEntries(request.headers), connection: "close" };
       const path = new URL(request.url).pathname;
       const body = method === "POST" ? await request.text() : undefined;
-      const upstream = await fetch(`${origin}${path}`, { method, headers, body, proxy: false });
-      if (!path.includes("/chat")) return upstream;
-      const chat = { path, body: JSON.parse(body), status: upstream.status, events: [] };
+      const forward = (sent) => fetch(`${origin}${path}`, { method, headers, body: sent, proxy: false });
+      if (!path.includes("/chat")) return forward(body);
+      const chat = { path, body: JSON.parse(body), status: undefined, events: [] };
       chats.push(chat);
+      const added = steer(chat.body);
+      const upstream = await forward(added ? JSON.stringify({ ...chat.body, ...added }) : body);
+      chat.status = upstream.status;
       if (!upstream.ok) return upstream;
-      const hold = nextHold;
-      nextHold = undefined;
+      const hold = isSummary(chat) ? undefined : nextHold;
+      if (hold) nextHold = undefined;
       const type = { "content-type": upstream.headers.get("content-type") };
       return new Response(relay(upstream, chat, hold), { headers: type });
     },
@@ -55,6 +61,9 @@ export function tap(origin) {
     [Symbol.asyncDispose]: () => server.stop(true),
   };
 }
+
+/** Whether Turnpike asked this in the background, and not for a user. */
+export const isSummary = ({ body }) => body.messages.at(-1).content.includes("[Summarise this conversation");
 
 /** What the server wrote, in either dialect. */
 export function answerOf({ events }) {

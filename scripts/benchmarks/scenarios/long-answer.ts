@@ -10,15 +10,15 @@ const section = (number) =>
   `## Part ${number}\n\nSome **bold** words, \`code\` and a [link](https://example.com/${number}), ` +
   `then ${"plain words that go on, ".repeat(8)}and 一点中文.\n\n- one\n- two\n\n\`\`\`js\nlet x = ${number} < 2;\n\`\`\`\n\n`;
 
-async function streamAnswer(stage: Stage, characters: number) {
-  const sections = Math.ceil(characters / section(10).length);
+async function streamAnswer(stage: Stage, tokens: number, paced: boolean) {
+  const sections = Math.round((tokens * TOKEN_CHARACTERS) / section(10).length);
   const text = range(sections).map(section).join("");
   await stage.open();
   await stage.ask(0);
   stage.model.next(async (body, stream) => {
     for (const token of range(Math.ceil(text.length / TOKEN_CHARACTERS))) {
       stream.text(text.slice(token * TOKEN_CHARACTERS, (token + 1) * TOKEN_CHARACTERS));
-      if (token % TOKENS_AT_ONCE === 0) await Bun.sleep(PAUSE_MS);
+      if (paced && token % TOKENS_AT_ONCE === 0) await Bun.sleep(PAUSE_MS);
     }
     return answerTo(body);
   });
@@ -35,12 +35,29 @@ export default {
   position: 100,
   turnpikeOnly: true,
   rows: {
-    shortCpu: { label: "Streamed answer of 10,000 characters, CPU", unit: "ms" },
-    cpu: { label: "Streamed answer of 100,000 characters, CPU", unit: "ms" },
-    peak: { label: "Peak memory for that answer", unit: "MiB" },
+    shortCpu: { label: "Streamed answer of 2,000 tokens, paced, CPU", unit: "ms" },
+    cpu: { label: "Streamed answer of 20,000 tokens, paced, CPU", unit: "ms" },
+    ratio: { label: "The longer over the shorter, paced", unit: "times", atMost: 12 },
+    instantShortCpu: { label: "Streamed answer of 2,000 tokens, instant, CPU", unit: "ms" },
+    instantCpu: { label: "Streamed answer of 20,000 tokens, instant, CPU", unit: "ms" },
+    instantRatio: { label: "The longer over the shorter, instant", unit: "times", atMost: 12 },
+    peak: { label: "Peak memory for 20,000 tokens", unit: "MiB" },
   },
   async measure({ stage }) {
-    const short = await streamAnswer(stage(), 10_000);
-    return { shortCpu: short.cpu, ...(await streamAnswer(stage(), 100_000)) };
+    const both = async (paced) => [
+      await streamAnswer(stage(), 2000, paced),
+      await streamAnswer(stage(), 20_000, paced),
+    ];
+    const [short, long] = await both(true);
+    const [instantShort, instantLong] = await both(false);
+    return {
+      shortCpu: short.cpu,
+      cpu: long.cpu,
+      ratio: long.cpu / short.cpu,
+      instantShortCpu: instantShort.cpu,
+      instantCpu: instantLong.cpu,
+      instantRatio: instantLong.cpu / instantShort.cpu,
+      peak: Math.max(long.peak, instantLong.peak),
+    };
   },
 } satisfies Scenario;

@@ -1,3 +1,4 @@
+import { BUILT_IN_TOOLS } from "../../../src/config/schema.ts";
 import { repeat } from "../samples.ts";
 import type { Scenario } from "../scenario.ts";
 import { userId } from "../stage.ts";
@@ -13,16 +14,19 @@ function onlyAppends(earlier, later) {
 export default {
   position: 70,
   rows: {
-    bytes: { label: 'First request for "hi"', unit: "bytes", atMost: 3500 },
+    bytes: { label: 'First request for "hi", with every built-in tool', unit: "bytes", atMost: 3500 },
     appending: { label: "Requests that only append to the last", unit: `of ${FOLLOW_UPS}`, atLeast: FOLLOW_UPS },
   },
   async measure({ stage: newStage }) {
-    const stage = newStage();
+    const stage = newStage({ settings: { agent: { tools: BUILT_IN_TOOLS } } });
     const { telegram, model } = stage;
     await stage.open();
     telegram.say({ from: userId(0), text: "hi" });
     await stage.until("an answer", () => telegram.messages(userId(0)).length > 0);
     const [first] = model.requests;
+    const offered = first.body.tools?.length ?? 0;
+    if (stage.subject.name === "Turnpike" && offered !== BUILT_IN_TOOLS.length)
+      throw new Error(`${offered} of the ${BUILT_IN_TOOLS.length} built-in tools were offered`);
     let last = first.body;
     const appended = await repeat(FOLLOW_UPS, async () => {
       const [earlier, next] = [last, model.requests.length];

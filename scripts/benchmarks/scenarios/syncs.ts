@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { treeOf } from "../processes.ts";
+import { treeOf } from "../../support/processes.ts";
 import { repeat } from "../samples.ts";
 import { type Scenario, Skipped } from "../scenario.ts";
 import type { Stage } from "../stage.ts";

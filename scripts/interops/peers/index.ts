@@ -1,5 +1,7 @@
 import type { Needs } from "../install.ts";
+import { executable } from "./executable.ts";
 import { llama } from "./llama.ts";
+import { mcp } from "./mcp.ts";
 import { ollama } from "./ollama.ts";
 import { standardWebhooks } from "./standardwebhooks.ts";
 
@@ -17,4 +19,4 @@ export interface Peer {
   checks: Record<string, (context: CheckContext) => Promise<unknown>>;
 }
 
-export const peers: Record<string, Peer> = { llama, ollama, standardwebhooks: standardWebhooks };
+export const peers: Record<string, Peer> = { llama, ollama, mcp, standardwebhooks: standardWebhooks, executable };

@@ -1,13 +1,16 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { en } from "../../../src/notices/en.ts";
+import { temporaryFolder } from "../../support/children.ts";
 import { waitFor } from "../../support/wait.ts";
 import { assertAnswered, startBot, USER } from "../bot.ts";
+import { longChat } from "../long-chat.ts";
 import { converse, modelChecks, startTapped } from "../model-checks.ts";
 import { startServer } from "../server.ts";
 import { answerOf } from "../tap.ts";
 
 const fixtures = join(import.meta.dir, "../../../fixtures/models");
+const STRICT = join(fixtures, "llama-server/strict.jinja");
 // The model ends its answer only after a "!".
 const ENDLESS = { logit_bias: [["!", false]] };
 
@@ -19,18 +22,50 @@ async function start({ program, use }, { contextTokens = 4096, flags = [] } = {}
   return use(await startServer(launch, "/health"));
 }
 
+/** strict.jinja has no place for tools. This has its refusals, and then prints what the model's own template does. */
+async function strictWithTools(context) {
+  await using plain = await start({ ...context, use: (server) => server });
+  const { chat_template } = await (await fetch(`${plain.url}/props`, { proxy: false })).json();
+  const refusals = (await Bun.file(STRICT).text()).split("{{ '<|im_start|>'")[0];
+  const path = join(temporaryFolder("turnpike-template"), "strict-tools.jinja");
+  await Bun.write(path, `${refusals}{%- endfor -%}${chat_template}`);
+  return path;
+}
+
+async function startStrict(context, template = STRICT) {
+  const server = await start(context, { flags: ["--chat-template-file", template] });
+  const body = JSON.stringify({ messages: ["a", "b"].map((content) => ({ role: "user", content })) });
+  const control = await fetch(`${server.url}/v1/chat/completions`, { method: "POST", body, proxy: false });
+  assert.match(await control.text(), /must alternate/);
+  return server;
+}
+
+function tokensOf({ events }) {
+  const timings = events.findLast((event) => event.timings)?.timings;
+  return timings && { cached: timings.cache_n, prompt: timings.cache_n + timings.prompt_n };
+}
+
 const checks = {
   ...modelChecks(start),
+
+  async "200 turns under strict.jinja, which takes no tools, with stops and images"(context) {
+    return longChat(context, await startStrict(context), { tokensOf });
+  },
+
+  async "200 turns under a strict template that takes tools, with stops, tool calls and images"(context) {
+    const server = await startStrict(context, await strictWithTools(context));
+    return longChat(context, server, { tokensOf, forceCall: { tool_choice: "required", temperature: 0 } });
+  },
 
   async "each turn only appends to the history, so the server reuses its cache"(context) {
     const tapped = await startTapped(context, await start(context));
     await converse(tapped);
-    const timings = tapped.wire.chats.map(({ events }) => events.findLast((event) => event.timings).timings);
-    const prompts = timings.map(({ cache_n, prompt_n }) => cache_n + prompt_n);
-    for (const [index, { cache_n }] of timings.slice(1).entries()) {
-      assert.ok(cache_n >= prompts[index], `${cache_n} tokens were reused of the earlier prompt's ${prompts[index]}`);
+    const counts = tapped.wire.chats.map(tokensOf);
+    for (const [index, { cached }] of counts.slice(1).entries()) {
+      const { prompt } = counts[index];
+      assert.ok(cached >= prompt, `${cached} tokens were reused of the earlier prompt's ${prompt}`);
     }
-    return `the fourth prompt had ${timings.at(-1).cache_n} of ${prompts.at(-1)} tokens cached`;
+    return `the fourth prompt had ${counts.at(-1).cached} of ${counts.at(-1).prompt} tokens cached`;
   },
 
   async "a long answer arrives in parts, and says that it met the length limit"(context) {
@@ -44,13 +79,7 @@ const checks = {
   },
 
   async "a strict template accepts the history after /stop, before the first word and after it"(context) {
-    const flags = ["--chat-template-file", join(fixtures, "llama-server/strict.jinja")];
-    const server = await start(context, { flags });
-    const body = JSON.stringify({ messages: ["a", "b"].map((content) => ({ role: "user", content })) });
-    const control = await fetch(`${server.url}/v1/chat/completions`, { method: "POST", body, proxy: false });
-    assert.match(await control.text(), /must alternate/);
-
-    const { wire, bot } = await startTapped(context, server);
+    const { wire, bot } = await startTapped(context, await startStrict(context));
     assertAnswered(await bot.ask("hi"));
     for (const events of [0, 3]) {
       const hold = wire.holdAfter(events);

@@ -1,12 +1,23 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import { runToEnd } from "../../support/children.ts";
+import { dirname, join } from "node:path";
+import { runToEnd, temporaryFolder } from "../../support/children.ts";
+import { longChat } from "../long-chat.ts";
 import { converse, modelChecks, startTapped } from "../model-checks.ts";
 import { startServer } from "../server.ts";
 
-const modelfile = join(import.meta.dir, "../../../fixtures/models/ollama/Modelfile");
+const MODELFILE = join(import.meta.dir, "../../../fixtures/models/ollama/Modelfile");
+// Ollama ignores tool_choice, but `format` can dictate the JSON of a call.
+const FORCED_CALL = { format: { const: { name: "send_message", arguments: { text: "Oslo" } } } };
 
-async function start({ program, use }, { contextTokens = 4096 } = {}) {
+/** `format` cannot put a tag before the JSON, so this template has none, and Ollama's parser then expects none. */
+async function untaggedModelfile() {
+  const path = join(temporaryFolder("turnpike-modelfile"), "Modelfile");
+  const text = await Bun.file(MODELFILE).text();
+  await Bun.write(path, text.replace("FROM ", `FROM ${dirname(MODELFILE)}/`).replace(/<\/?tool_call>/g, ""));
+  return path;
+}
+
+async function start({ program, use }, { contextTokens = 4096, modelfile = MODELFILE } = {}) {
   const launch = (port) => ({
     command: [program, "serve"],
     env: { OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: "1", OLLAMA_CONTEXT_LENGTH: String(contextTokens) },
@@ -20,6 +31,11 @@ async function start({ program, use }, { contextTokens = 4096 } = {}) {
 
 const checks = {
   ...modelChecks(start),
+
+  async "200 turns with stops, tool calls and images"(context) {
+    const server = await start(context, { modelfile: await untaggedModelfile() });
+    return longChat(context, server, { forceCall: FORCED_CALL });
+  },
 
   async "an address typed with /v1 still uses Ollama's own API, and keeps the history"(context) {
     const tapped = await startTapped(context, await start(context));

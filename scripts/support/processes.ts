@@ -25,6 +25,9 @@ function statOf(pid) {
   return { parent: Number(fields[1]), endedChildrenTicks: Number(fields[13] ?? 0) + Number(fields[14] ?? 0) };
 }
 
+/** One that has ended, and that no parent has waited for yet, is not running. */
+export const isRunning = (pid: number) => /^State:\s+[^Z\s]/m.test(readProc(pid, "status"));
+
 export function treeOf(root: number) {
   const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
   const children = Map.groupBy(pids, (pid) => statOf(pid).parent);
@@ -46,10 +49,13 @@ function ownCpuMs(pid) {
 export const cpuMs = (root: number) =>
   sumOver(root, (pid) => ownCpuMs(pid) + statOf(pid).endedChildrenTicks * MS_PER_TICK);
 
+type MemoryField = "VmRSS" | "RssAnon" | "VmHWM";
+
+export const ownMemoryMiB = (pid: number, field: MemoryField) =>
+  Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(readProc(pid, "status"))?.[1] ?? 0) / 1024;
+
 /** `VmHWM` is each process's own peak, so for several processes it is an upper bound. */
-export const memoryMiB = (root: number, field: "VmRSS" | "RssAnon" | "VmHWM") =>
-  sumOver(root, (pid) => Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(readProc(pid, "status"))?.[1] ?? 0)) /
-  1024;
+export const memoryMiB = (root: number, field: MemoryField) => sumOver(root, (pid) => ownMemoryMiB(pid, field));
 
 export function killTree(root: number) {
   for (const pid of treeOf(root)) {
