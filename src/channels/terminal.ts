@@ -15,6 +15,7 @@ const adapter: Adapter = {
     dialect: { ...markdownDialect, keepsSource: true },
     textLimit: { size: Number.MAX_SAFE_INTEGER, unit: "utf16", countsMarkup: true },
     streaming: "buffered",
+    media: { file: Number.MAX_SAFE_INTEGER },
   }),
   send: () => Promise.reject(new PlatformError("fatal", "the terminal was closed before the answer was ready")),
 };

@@ -9,7 +9,7 @@ import { shorten } from "../runtime/text.ts";
 import { Ledger } from "./allowances.ts";
 import { type Delivery, holdQueued, insertBehind, newestReplyTarget, updateDelivery } from "./deliveries.ts";
 import { measure, splitPlain } from "./markup/render.ts";
-import { destinationOf } from "./replies.ts";
+import { asSendable, destinationOf } from "./replies.ts";
 import { type Route, takeRoute } from "./route.ts";
 
 const SHORTEST_PART = 200;
@@ -73,7 +73,7 @@ export class Attempt {
     if (id !== null && !attachment) throw new PlatformError("fatal", "the attachment is no longer stored");
     const { inReplyTo, sequence } = this.#route;
     const to = { ...destinationOf({ conversation: this.conversation, inReplyTo }), sequence };
-    const message = { ...this.#message(), attachment };
+    const message = { ...this.#message(), attachment: attachment && asSendable(attachment, this.capabilities.media) };
     return this.channel.call(
       (signal) => this.#finishDraft?.(to, message, signal) ?? this.channel.adapter.send(to, message, signal),
       { extraSeconds: Math.ceil((attachment?.content.size ?? 0) / SLOWEST_BYTES_PER_SECOND) },

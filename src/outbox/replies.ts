@@ -1,4 +1,4 @@
-import type { Button, Capabilities, Destination, TextLimit } from "../contract/index.ts";
+import type { Attachment, Button, Capabilities, Destination, TextLimit } from "../contract/index.ts";
 import { renderMarkdown, splitPlain } from "./markup/render.ts";
 
 /** A model's Markdown, or words of our own, which may hold names and are never parsed. */
@@ -17,6 +17,12 @@ export interface ReplyPart {
 /** An address as an adapter sees it, without the channel or the store's own ids. */
 export function destinationOf({ conversation: { chat, thread, kind, title }, inReplyTo }: Destination): Destination {
   return { conversation: { chat, thread, kind, title }, inReplyTo };
+}
+
+/** What a platform does not take as its own kind, at that size, goes as a file. */
+export function asSendable(attachment: Attachment, media: Capabilities["media"]): Attachment {
+  const fits = attachment.content.size <= (media?.[attachment.type] ?? -1);
+  return fits || media?.file === undefined ? attachment : { ...attachment, type: "file" };
 }
 
 // Any part may have to carry a mark: that of a possible repeat, or of an unfinished draft.

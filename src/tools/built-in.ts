@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import * as z from "zod";
 import type { MediaKind } from "../contract/index.ts";
 import type { Media } from "../media/media.ts";
-import type { Reply } from "../outbox/replies.ts";
+import { asSendable, type Reply } from "../outbox/replies.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { Arguments, Tool, ToolResult } from "./tool.ts";
@@ -92,7 +92,8 @@ async function keepFile(name: string, { workspace, turn, media }: ToolContext): 
 function sendable(id: number, { media, turn }: ToolContext): Reply {
   const attachment = media.open(turn.address.conversation.id, id);
   if (!attachment) throw new Error(`this conversation has no attachment ${id}`);
-  checkSize(attachment.content.size, limitsOf(turn)[attachment.type] ?? 0);
+  const limits = limitsOf(turn);
+  checkSize(attachment.content.size, limits[asSendable(attachment, limits).type] ?? 0);
   return { attachment: id };
 }
 
