@@ -64,6 +64,8 @@ export interface AgentRequest extends Situation {
 
 export type AgentEnding =
   | { kind: "complete" | "silent" | "blocked" }
+  /** The model's last reply had no words, though earlier rounds may have. */
+  | { kind: "empty" }
   /** The model ran into a length limit, with some of the answer written or, in `thought`, none. */
   | { kind: "length" | "thought" }
   | { kind: "tool-loop" | "bad-call" }
@@ -77,6 +79,7 @@ export interface Losses {
   dropped: number;
   /** How many of the newest ones the model refused. */
   refused: number;
+  /** The model refused older history too, so the summary and all that is dropped must never be sent again. */
   summaryRefused: boolean;
 }
 
@@ -88,7 +91,7 @@ export interface AgentResult extends Losses {
   entries: HistoryEntry[];
   /** The input has images that the model did not see. */
   blind: boolean;
-  /** The session is near the end of the context, and should be summarised. */
+  /** The session is near the end of the context or past it, and should be summarised. */
   crowded: boolean;
 }
 

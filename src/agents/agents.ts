@@ -3,15 +3,17 @@ import type { Clock } from "../contract/index.ts";
 import type { Agent } from "./agent.ts";
 import type { Candidate } from "./asker.ts";
 import { ModelAgent } from "./model-agent.ts";
-import type { Model, ModelError } from "./models/model.ts";
+import { type Model, ModelError, type ModelFailure } from "./models/model.ts";
 import type { Models } from "./models/models.ts";
+
+const FOR_ADMINS: readonly ModelFailure[] = ["key", "balance"];
 
 /** Makes the back end for a turn, and keeps what turns have learned about each model. */
 export class Agents {
   /** By the model itself, so that changed settings start afresh. */
   readonly #candidates = new WeakMap<Model, Candidate>();
 
-  /** `needsAdmin` is called once for a refused key or an empty balance, and again only after the model has worked. */
+  /** `needsAdmin` is called once for each trouble. For a key or a balance, it is called again after the model has worked. */
   constructor(
     private readonly clock: Clock,
     private readonly models: Models,
@@ -23,19 +25,37 @@ export class Agents {
     const withFallbacks = (name: string | undefined): Candidate[] =>
       name === undefined
         ? []
-        : [name, ...(config.models.get(name)?.fallback ?? [])].flatMap((name) => this.#candidate(name) ?? []);
+        : [...new Set([name, ...(config.models.get(name)?.fallback ?? [])])].flatMap(
+            (name) => this.#candidate(name) ?? [],
+          );
     const [first, ...others] = withFallbacks(choice.model);
     return first && new ModelAgent(this.clock, [first, ...others], withFallbacks(choice.visionModel), config.tools);
   }
 
   #candidate(name: string): Candidate | undefined {
     const model = this.models.get(name);
-    let told = false;
-    const report = (error?: ModelError): void => {
-      const forAdmin = error?.kind === "key" || error?.kind === "balance";
-      if (forAdmin && !told) this.needsAdmin(name, error);
-      told = error !== undefined && (told || forAdmin);
+    return model && this.#candidates.getOrInsertComputed(model, () => this.#meet(name, model));
+  }
+
+  #meet(name: string, model: Model): Candidate {
+    const told = new Set<ModelFailure>();
+    const tellOnce = (error: ModelError): void => {
+      if (!told.has(error.kind)) this.needsAdmin(name, error);
+      told.add(error.kind);
     };
-    return model && this.#candidates.getOrInsertComputed(model, () => ({ name, model, scale: 1, report }));
+    return {
+      name,
+      model,
+      scale: 1,
+      report(error) {
+        if (!error) for (const kind of FOR_ADMINS) told.delete(kind);
+        else if (FOR_ADMINS.includes(error.kind)) tellOnce(error);
+      },
+      reportCrowdedOut(contextTokens) {
+        const cure = `List fewer tools, or raise the server's context and models.${name}.context_tokens.`;
+        const cause = `An agent's tools do not fit its context of ${contextTokens} tokens, so it chats without them.`;
+        tellOnce(new ModelError("overflow", `${cause} ${cure}`));
+      },
+    };
   }
 }

@@ -1,6 +1,6 @@
 import type { Clock } from "../contract/index.ts";
 import { shortenBytes } from "../runtime/text.ts";
-import type { HistoryEntry, Losses, Situation } from "./agent.ts";
+import type { HistoryEntry, Losses, Situation, ToolEntry } from "./agent.ts";
 import {
   type Completion,
   type Model,
@@ -11,11 +11,11 @@ import {
 } from "./models/model.ts";
 import {
   BYTES_PER_TOKEN,
-  estimateFixedTokens,
   estimateTokens,
   imagesIn,
   startWithin,
   summaryEntry,
+  tokensIn,
   toMessages,
 } from "./prompt.ts";
 
@@ -27,7 +27,11 @@ export interface Candidate {
   scale: number;
   /** Called with each failure that means it is down, and with nothing once it answers. */
   report(error?: ModelError): void;
+  /** Called whenever the tools are left out because they alone would fill the context. */
+  reportCrowdedOut(contextTokens: number): void;
 }
+
+export type Candidates = [Candidate, ...Candidate[]];
 
 export interface Question extends Pick<ModelRequest, "onText" | "priority" | "maxTokens" | "noThinking"> {
   /** This turn's entries, from the user's. */
@@ -38,145 +42,211 @@ export interface Question extends Pick<ModelRequest, "onText" | "priority" | "ma
   onQueued?(queued: boolean): void;
 }
 
+export interface Budget {
+  /** In estimated tokens, for history and this turn together. */
+  room: number;
+  shareBytes: number;
+  vision: boolean;
+}
+
 const DOWN: ReadonlySet<ModelFailure> = new Set(["unreachable", "key", "balance", "not-found", "timeout", "cut"]);
 const MOST_TOKENS_KEPT_FOR_ANSWER = 4096;
 const SMALLEST_RESULT_BYTES = 200;
+// In a shorter prompt, the server's count is mostly its template.
+const FEWEST_TOKENS_TO_CALIBRATE = 100;
 
 /**
  * Gets completions for one turn, mending what can be mended: it fits the prompt to the context, leaves out what the
  * model refuses, and moves on to the next model when one is down. What it has given up holds for the rest of the turn.
  */
 export class Asker {
-  readonly losses: Losses = { dropped: 0, refused: 0, summaryRefused: false };
+  /** What the last answered request did without. History is given up only when that has brought an answer. */
+  losses: Losses = { dropped: 0, refused: 0, summaryRefused: false };
   imagesRefused = false;
   /** The last request left out an image of this turn. */
   blind = false;
   /** Whether the last request offered tools. */
   offeredTools = false;
+  #trying = { ...this.losses };
   #toolsRefused = false;
-  #resultBytes = Number.POSITIVE_INFINITY;
+  #summaryTooLong = false;
+  readonly #resultBytes = new Map<ToolEntry, number>();
+  readonly #toolTokens: number;
   #facts: ModelFacts = { contextTokens: 0 };
   #candidate: Candidate;
   #others: Candidate[];
 
   constructor(
     private readonly clock: Clock,
-    [first, ...others]: [Candidate, ...Candidate[]],
+    [first, ...others]: Candidates,
     private readonly situation: Situation,
   ) {
     this.#candidate = first;
     this.#others = others;
+    this.#toolTokens = situation.tools.length > 0 ? tokensIn(JSON.stringify(situation.tools)) : 0;
   }
 
+  /** A quarter of the context. It decides where a document's pages end, so it ignores small changes of scale. */
   get shareBytes(): number {
-    return shareOf(this.#facts, this.#candidate);
+    const scale = Math.max(1, Math.round(this.#candidate.scale));
+    return Math.floor((this.#facts.contextTokens / 4 / scale) * BYTES_PER_TOKEN);
   }
 
-  /** How much of the room for history these entries would take, after those that are kept. */
+  /** That of the first model that is not known to be down. It never waits for one to come back. */
+  async budget(): Promise<Budget> {
+    await this.#persist(
+      () => this.#learnFacts(true),
+      () => false,
+    );
+    return { room: this.#room, shareBytes: this.shareBytes, vision: this.#vision };
+  }
+
+  /** How much of the room these entries would take, after the history that is kept. */
   fullness(entries: HistoryEntry[]): number {
-    return estimateTokens([...this.#history, ...entries], this.#vision) / Math.max(1, this.#room);
+    return this.#tokens([...this.#history, ...entries]) / Math.max(1, this.#room);
   }
 
-  /** The index from which the history takes that part of its room. */
-  async startOfLast(part: number): Promise<number> {
-    this.#facts = await this.#candidate.model.facts(this.situation.signal, true);
-    return startWithin(this.situation.history, this.#room * part, this.#vision);
+  /** The entries with their tool results cut as they were for the last request. */
+  asSent(entries: HistoryEntry[]): HistoryEntry[] {
+    return entries.map((entry) => {
+      const bytes = entry.role === "tool" && this.#resultBytes.get(entry);
+      return bytes ? { ...entry, text: shortenBytes(entry.text, bytes) } : entry;
+    });
   }
 
   async ask(question: Question): Promise<Completion> {
+    let began = false;
+    const onText = (delta: string): void => {
+      began = true;
+      this.losses = { ...this.#trying };
+      question.onText(delta);
+    };
+    const completion = await this.#persist(
+      () => this.#request({ ...question, onText }),
+      (failure) => this.#mend(failure, question),
+      () => began,
+    );
+    this.losses = { ...this.#trying };
+    this.#candidate.report();
+    return completion;
+  }
+
+  /** Nothing is tried again once text has gone out, since a second answer would not continue the first. */
+  async #persist<T>(
+    attempt: () => Promise<T>,
+    mend: (failure: ModelFailure) => boolean,
+    began = (): boolean => false,
+  ): Promise<T> {
     for (;;) {
-      let began = false;
-      const onText = (delta: string): void => {
-        began = true;
-        question.onText(delta);
-      };
       try {
-        const completion = await this.#request({ ...question, onText });
-        this.#candidate.report();
-        return completion;
+        return await attempt();
       } catch (error) {
         if (!(error instanceof ModelError) || this.situation.signal.aborted) throw error;
-        if (DOWN.has(error.kind)) this.#candidate.report(error);
-        if (began || !this.#mend(error.kind, question)) throw error;
+        const down = DOWN.has(error.kind);
+        if (down) this.#candidate.report(error);
+        if (began() || !(down ? this.#moveOn() : mend(error.kind))) throw error;
       }
     }
   }
 
   get #history(): HistoryEntry[] {
     const { history } = this.situation;
-    return history.slice(this.losses.dropped, history.length - this.losses.refused);
+    return history.slice(this.#trying.dropped, history.length - this.#trying.refused);
   }
 
-  get #summary(): string | undefined {
-    return this.losses.summaryRefused ? undefined : this.situation.summary;
+  get #summary(): HistoryEntry[] {
+    const { summary } = this.situation;
+    return summary && !this.#trying.summaryRefused && !this.#summaryTooLong ? [summaryEntry(summary)] : [];
   }
 
   get #vision(): boolean {
     return this.#facts.vision !== false && !this.imagesRefused;
   }
 
-  get #canUseTools(): boolean {
-    return this.#facts.tools !== false && !this.#toolsRefused;
-  }
-
-  get #fixedTokens(): number {
-    const { prompt, tools } = this.situation;
-    return estimateFixedTokens({ prompt, tools: this.#canUseTools ? tools : [], summary: this.#summary });
-  }
-
-  /** In estimated tokens, for history and this turn together. */
-  get #room(): number {
+  /** In estimated tokens: what the answer and the system prompt leave of the context. */
+  get #free(): number {
     const { contextTokens } = this.#facts;
     const forPrompt = contextTokens - Math.min(contextTokens / 4, MOST_TOKENS_KEPT_FOR_ANSWER);
-    return forPrompt / this.#candidate.scale - this.#fixedTokens;
+    return forPrompt / this.#candidate.scale - tokensIn(this.situation.prompt);
   }
 
-  async #request({ entries: whole, withTools, needsSight, onQueued, ...options }: Question): Promise<Completion> {
-    const { prompt, actor, signal } = this.situation;
-    const { name, model } = this.#candidate;
-    const impatient = this.#others.length > 0;
-    this.#facts = await model.facts(signal, impatient);
-    const entries = whole.map((entry) =>
-      entry.role === "tool" ? { ...entry, text: shortenBytes(entry.text, this.#resultBytes) } : entry,
-    );
-    const room = this.#room - estimateTokens(entries, this.#vision);
-    // Every trim costs the server its cache, so one trim makes room for many turns.
-    if (estimateTokens(this.#history, this.#vision) > room) this.#keepWithin(room / 2);
+  get #wantsTools(): boolean {
+    return this.#toolTokens > 0 && this.#facts.tools !== false && !this.#toolsRefused;
+  }
 
-    const sent = [...this.#history, ...entries];
+  get #canUseTools(): boolean {
+    return this.#wantsTools && this.#toolTokens < this.#free;
+  }
+
+  get #room(): number {
+    return this.#free - (this.#canUseTools ? this.#toolTokens : 0) - this.#tokens(this.#summary);
+  }
+
+  #tokens(entries: HistoryEntry[]): number {
+    return estimateTokens(entries, this.#vision);
+  }
+
+  async #learnFacts(impatient: boolean): Promise<void> {
+    this.#facts = await this.#candidate.model.facts(this.situation.signal, impatient);
+  }
+
+  async #request({ entries, withTools, needsSight, ...options }: Question): Promise<Completion> {
+    const { prompt, tools } = this.situation;
+    await this.#learnFacts(this.#others.length > 0);
+    if (this.#wantsTools && !this.#canUseTools) this.#candidate.reportCrowdedOut(this.#facts.contextTokens);
+    this.offeredTools = withTools && this.#canUseTools;
+    const sent = this.#fit(entries);
+
     const images = await this.#images(sent);
     this.blind = entries.flatMap(imagesIn).some((id) => !images.has(id));
-    if (this.blind && needsSight)
-      throw new ModelError("image", `models.${name} cannot see images. Set a vision_model.`);
-    const tools = withTools && this.#canUseTools ? this.situation.tools : [];
-    this.offeredTools = tools.length > 0;
-    const summary = this.#summary ? [summaryEntry(this.#summary)] : [];
-    const messages = toMessages(prompt, [...summary, ...sent], { images, tools: this.offeredTools });
-    const estimate = this.#fixedTokens + estimateTokens(sent, this.#vision);
+    if (this.blind && needsSight) {
+      throw new ModelError("image", `models.${this.#candidate.name} cannot see images. Set a vision_model.`);
+    }
+    const messages = toMessages(prompt, sent, { images, tools: this.offeredTools });
+    const estimate = tokensIn(prompt) + (this.offeredTools ? this.#toolTokens : 0) + this.#tokens(sent);
+    const completion = await this.#complete({ ...options, messages, tools: this.offeredTools ? tools : [] }, estimate);
+    if (images.size === 0) this.#calibrate(completion, estimate);
+    return completion;
+  }
 
+  /** All that is to be sent. A server that truncates in silence would take the question before the results. */
+  #fit(entries: HistoryEntry[]): HistoryEntry[] {
+    const left = (): number => this.#room - this.#tokens(this.asSent(entries));
+    while (left() < 0) if (!this.#cutResults(entries)) break;
+    // Every trim costs the server its cache, so one trim makes room for many turns.
+    if (this.#tokens(this.#history) > left()) this.#keepWithin(left() / 2);
+    return [...this.#summary, ...this.#history, ...this.asSent(entries)];
+  }
+
+  async #complete(
+    { onQueued, ...request }: Omit<Question, "entries" | "withTools"> & Pick<ModelRequest, "messages" | "tools">,
+    estimate: number,
+  ): Promise<Completion> {
+    const { actor, signal, onUse } = this.situation;
+    const { name, model, scale } = this.#candidate;
     let startedAt: number | undefined;
-    let written = "";
+    let writtenBytes = 0;
     let completion: Completion | undefined;
     const onStart = (): void => {
       startedAt = this.clock.now();
       onQueued?.(false);
     };
     const onText = (delta: string): void => {
-      written += delta;
-      options.onText(delta);
+      writtenBytes += Buffer.byteLength(delta);
+      request.onText(delta);
     };
     onQueued?.(true);
     try {
-      completion = await model.complete({ ...options, messages, tools, actor, signal, impatient, onStart, onText });
-      if (images.size === 0 && withTools) this.#calibrate(completion, estimate);
+      const impatient = this.#others.length > 0;
+      completion = await model.complete({ ...request, actor, signal, impatient, onStart, onText });
       return completion;
     } finally {
       onQueued?.(false);
-      // An answer that was stopped reports nothing, and must not be a way round the limits.
-      if (completion || written) {
-        const completionTokens = Math.ceil(Buffer.byteLength(written) / BYTES_PER_TOKEN);
-        const usage = completion?.usage ?? { promptTokens: estimate, cachedTokens: 0, completionTokens };
-        this.situation.onUse({ ...usage, model: name, ms: this.clock.now() - (startedAt ?? this.clock.now()) });
+      // A request that was stopped reports nothing, and must not be a way round the limits.
+      if (startedAt !== undefined && (completion || writtenBytes > 0 || signal.aborted)) {
+        const completionTokens = Math.ceil((writtenBytes / BYTES_PER_TOKEN) * scale);
+        const usage = completion?.usage ?? { promptTokens: estimate * scale, cachedTokens: 0, completionTokens };
+        onUse({ ...usage, model: name, ms: this.clock.now() - startedAt });
       }
     }
   }
@@ -190,30 +260,42 @@ export class Asker {
     return images;
   }
 
-  // Some servers count only what they had not cached, so a low count is believed only so far.
+  // Some servers count only what they had not cached or truncated, so a low count is believed slowly and only so far.
   #calibrate({ usage }: Completion, estimate: number): void {
-    if (usage?.promptTokens && estimate > 100)
-      this.#candidate.scale = Math.min(4, Math.max(0.75, usage.promptTokens / estimate));
+    if (!usage?.promptTokens || estimate < FEWEST_TOKENS_TO_CALIBRATE) return;
+    const measured = Math.min(4, Math.max(0.75, usage.promptTokens / estimate));
+    this.#candidate.scale = Math.max(measured, (measured + this.#candidate.scale) / 2);
   }
 
   #keepWithin(tokens: number): void {
-    this.losses.dropped += startWithin(this.#history, tokens, this.#vision);
+    this.#trying.dropped += startWithin(this.#history, tokens, this.#vision);
+  }
+
+  /** Halves the results of earlier rounds, which the model has read, and the newest only once those are stubs. */
+  #cutResults(entries: HistoryEntry[]): boolean {
+    const bytesOf = (result: ToolEntry): number => this.#resultBytes.get(result) ?? Buffer.byteLength(result.text);
+    const isLong = (entry: HistoryEntry): entry is ToolEntry =>
+      entry.role === "tool" && bytesOf(entry) > SMALLEST_RESULT_BYTES;
+    const lastRound = entries.findLastIndex(({ role }) => role === "assistant");
+    const earlier = entries.slice(0, lastRound).filter(isLong);
+    const results = earlier.length > 0 ? earlier : entries.filter(isLong);
+    for (const result of results) this.#resultBytes.set(result, Math.floor(bytesOf(result) / 2));
+    return results.length > 0;
   }
 
   /** Changes something that may cure the failure, and says whether there was anything left to change. */
   #mend(failure: ModelFailure, { entries, needsSight }: Question): boolean {
-    if (DOWN.has(failure) || (failure === "image" && needsSight && this.blind))
-      return DOWN.has(failure) && this.#moveOn();
     if (failure === "overflow") return this.#shrink(entries);
-    if (failure === "no-tools") return this.offeredTools && this.#giveUpTools();
+    if (failure === "no-tools") return this.#giveUpTools();
+    if (this.blind && needsSight) return false;
     const showedImages = this.#vision && [...this.#history, ...entries].some((entry) => imagesIn(entry).length > 0);
     if (showedImages) this.imagesRefused = true;
     return showedImages || (failure === "rejected" && this.#leaveOutHistory());
   }
 
-  #giveUpTools(): true {
+  #giveUpTools(): boolean {
     this.#toolsRefused = true;
-    return true;
+    return this.offeredTools;
   }
 
   #moveOn(): boolean {
@@ -221,37 +303,30 @@ export class Asker {
     if (!next) return false;
     this.#candidate = next;
     this.#toolsRefused = false;
+    this.#trying = { ...this.losses };
     return true;
   }
 
   #shrink(entries: HistoryEntry[]): boolean {
-    const history = this.#history;
-    const longest = Math.max(0, ...entries.map((entry) => (entry.role === "tool" ? Buffer.byteLength(entry.text) : 0)));
-    const resultBytes = Math.min(longest, this.#resultBytes);
-    if (history.length > 0) this.#keepWithin(estimateTokens(history, this.#vision) / 2);
-    else if (resultBytes > SMALLEST_RESULT_BYTES) this.#resultBytes = Math.floor(resultBytes / 2);
-    else if (this.#summary) this.losses.summaryRefused = true;
-    else return this.offeredTools && this.#giveUpTools();
+    if (this.#history.length > 0) this.#keepWithin(this.#tokens(this.#history) / 2);
+    else if (this.#cutResults(entries)) return true;
+    else if (this.#summary.length > 0) this.#summaryTooLong = true;
+    else return this.#giveUpTools();
     return true;
   }
 
   /** Something stored may be what the model refuses. It is most likely the last exchange, which it has never been sent. */
   #leaveOutHistory(): boolean {
     const history = this.#history;
-    if (history.length > 0 && this.losses.refused === 0) {
+    if (history.length > 0 && this.#trying.refused === 0) {
       let start = history.findLastIndex(({ role }) => role === "user");
       while (history[start - 1]?.role === "user") start--;
-      this.losses.refused = history.length - Math.max(0, start);
+      this.#trying.refused = history.length - Math.max(0, start);
       return true;
     }
-    if (history.length === 0 && !this.#summary) return false;
-    this.losses.dropped += history.length;
-    this.losses.summaryRefused = true;
+    if (history.length === 0 && this.#summary.length === 0) return false;
+    this.#trying.dropped += history.length;
+    this.#trying.summaryRefused = true;
     return true;
   }
-}
-
-/** A quarter of the context. */
-export function shareOf({ contextTokens }: ModelFacts, { scale }: Candidate): number {
-  return Math.floor((contextTokens / 4 / scale) * BYTES_PER_TOKEN);
 }

@@ -1,18 +1,20 @@
 import type { Sections } from "../config/schema.ts";
 import type { Clock } from "../contract/index.ts";
+import { shortenBytes } from "../runtime/text.ts";
 import type { Agent, AgentRequest, AgentResult, HistoryEntry, Situation, Summary } from "./agent.ts";
-import { Asker, type Candidate, shareOf } from "./asker.ts";
-import { BYTES_PER_TOKEN, imagesIn } from "./prompt.ts";
+import { Asker, type Budget, type Candidate, type Candidates, type Question } from "./asker.ts";
+import { BYTES_PER_TOKEN, estimateTokens, imagesIn, splitWithin, startWithin } from "./prompt.ts";
 import { ToolLoop } from "./tool-loop.ts";
-
-type Candidates = [Candidate, ...Candidate[]];
+import { readAnswer } from "./written-calls.ts";
 
 const PART_KEPT_WHOLE = 0.25;
 const LONGEST_SUMMARY_TOKENS = 1500;
-const SMALL_CONTEXT = { contextTokens: 4096 };
+// More than one is needed only after a trim, or a change to a smaller model.
+const MOST_SUMMARY_STEPS = 3;
+const SHARE_OF_UNKNOWN_CONTEXT = 3072;
 
 const question = (text: string): HistoryEntry[] => [{ role: "user", parts: [{ tag: "context", text }] }];
-const unheard = (): void => {};
+const ignore = (): void => {};
 
 /** The built-in agent: a model, those to try when it is down, and those that see images for it. */
 export class ModelAgent implements Agent {
@@ -31,43 +33,68 @@ export class ModelAgent implements Agent {
   }
 
   async summarize(situation: Situation, priority: "person" | "background"): Promise<Summary | undefined> {
-    const { history } = situation;
-    const whole = new Asker(this.clock, this.models, situation);
-    const start = await whole.startOfLast(PART_KEPT_WHOLE);
-    const covers = priority === "person" ? history.length : start;
-    if (covers === 0) return undefined;
-    const maxTokens = Math.min(LONGEST_SUMMARY_TOKENS, Math.ceil(whole.shareBytes / BYTES_PER_TOKEN / 2));
+    const budget = await new Asker(this.clock, this.models, situation).budget();
+    const covers = priority === "person" ? situation.history.length : endOfOldPart(situation.history, budget);
+    const maxTokens = Math.min(LONGEST_SUMMARY_TOKENS, Math.ceil(budget.shareBytes / BYTES_PER_TOKEN / 2));
     const entries = question(
       `[Summarise this conversation so far for your own later use, in its language and at most ${Math.floor(maxTokens / 2)} words. ` +
         "Keep names, facts, decisions and open questions. Write only the summary.]",
     );
-    // With the same tools, the request begins as the conversation's did, and the server has that cached.
-    for (const withTools of [true, false]) {
-      const asker = new Asker(this.clock, this.models, { ...situation, history: history.slice(0, covers) });
-      const { text, calls } = await asker.ask({
-        entries,
-        withTools,
-        priority,
-        maxTokens,
-        noThinking: true,
-        onText: unheard,
-      });
-      if (text.trim() && !calls?.length) return { text: text.trim(), covers };
-      if (!asker.offeredTools) break;
+    const room = budget.room - estimateTokens(entries) - maxTokens;
+    let text: string | undefined;
+    for (const history of splitWithin(situation.history.slice(0, covers), room, budget.vision).slice(
+      -MOST_SUMMARY_STEPS,
+    )) {
+      const part = { ...situation, history, summary: text ?? situation.summary };
+      const written = await this.#writeSummary(part, { entries, priority, maxTokens });
+      if (!written) return undefined;
+      // Not every server obeys a token limit.
+      text = shortenBytes(written, budget.shareBytes);
     }
-    return undefined;
+    return text ? { text, covers } : undefined;
   }
 
   async judge(text: string, asking: Pick<Situation, "actor" | "signal" | "onUse">): Promise<boolean> {
-    const situation = { ...asking, prompt: "", tools: [], history: [], image: async () => undefined };
-    const options = { withTools: false, priority: "person", maxTokens: 8, noThinking: true, onText: unheard } as const;
-    const verdict = await new Asker(this.clock, this.models, situation).ask({ ...options, entries: question(text) });
+    const options = { withTools: false, priority: "person", maxTokens: 8, noThinking: true, onText: ignore } as const;
+    const verdict = await this.#outsideSession(asking).ask({ ...options, entries: question(text) });
     return /^\W*(yes|是)/i.test(verdict.text);
   }
 
   async shareBytes(signal: AbortSignal): Promise<number> {
-    const [first] = this.models;
-    const facts = await first.model.facts(signal, true).catch(() => SMALL_CONTEXT);
-    return Math.min(this.limits.max_result_bytes, shareOf(facts, first));
+    const budget = await this.#outsideSession({ actor: "", signal, onUse: ignore })
+      .budget()
+      .catch(() => undefined);
+    return Math.min(this.limits.max_result_bytes, budget?.shareBytes ?? SHARE_OF_UNKNOWN_CONTEXT);
   }
+
+  #outsideSession(asking: Pick<Situation, "actor" | "signal" | "onUse">): Asker {
+    const nothing = { prompt: "", tools: [], history: [], image: async () => undefined };
+    return new Asker(this.clock, this.models, { ...asking, ...nothing });
+  }
+
+  async #writeSummary(
+    situation: Situation,
+    request: Pick<Question, "entries" | "priority" | "maxTokens">,
+  ): Promise<string | undefined> {
+    const asker = new Asker(this.clock, this.models, situation);
+    // With the same tools, the request begins as the conversation's did, and the server has that cached.
+    for (const withTools of [true, false]) {
+      const completion = await asker.ask({ ...request, withTools, noThinking: true, onText: ignore });
+      const { dropped, refused, summaryRefused } = asker.losses;
+      if (summaryRefused || dropped + refused === situation.history.length) return undefined;
+      const { text, calls, broken } = readAnswer(completion, situation.tools);
+      if (text.trim() && calls.length === 0 && !broken) return text.trim();
+      if (!asker.offeredTools) break;
+    }
+    return undefined;
+  }
+}
+
+/** The last exchange stays whole however long it is, since the next question is likely to be about it. */
+function endOfOldPart(history: HistoryEntry[], { room, vision }: Budget): number {
+  const lastQuestion = history.findLastIndex(({ role }) => role === "user");
+  return Math.min(
+    startWithin(history, room * PART_KEPT_WHOLE, vision),
+    lastQuestion > 0 ? lastQuestion : history.length,
+  );
 }

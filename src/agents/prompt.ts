@@ -1,5 +1,5 @@
-import type { HistoryEntry, InputPart, Situation } from "./agent.ts";
-import type { ChatMessage } from "./models/model.ts";
+import type { HistoryEntry, InputPart, UserEntry } from "./agent.ts";
+import type { ChatMessage, ToolCall } from "./models/model.ts";
 
 const INTERRUPTED = "[This answer was interrupted.]";
 const UNSEEN = " [You cannot see this image.]";
@@ -33,56 +33,52 @@ export interface Abilities {
  */
 export function toMessages(prompt: string, entries: HistoryEntry[], { images, tools }: Abilities): ChatMessage[] {
   const messages: ChatMessage[] = [];
-  const say = (message: ChatMessage & { role: "user" | "assistant" }): void => {
-    const last = messages.at(-1);
-    if (!last && message.role === "assistant") messages.push({ role: "user", content: "[The conversation goes on.]" });
-    if (last?.role === "tool" && message.role === "user") messages.push({ role: "assistant", content: INTERRUPTED });
-    if (last?.role !== message.role) return void messages.push(message);
-    const content = [last.content, message.content].filter(Boolean).join("\n\n");
-    const shown =
-      last.role === "user" && message.role === "user" ? [...(last.images ?? []), ...(message.images ?? [])] : [];
-    messages[messages.length - 1] = { ...message, content, ...(shown.length > 0 && { images: shown }) };
-  };
-
   for (const [index, entry] of entries.entries()) {
-    if (entry.role === "user") {
-      const shown = imagesIn(entry).flatMap((id) => images.get(id) ?? []);
-      const parts = entry.parts.map((part) =>
-        part.tag === "image" && images.has(part.attachment) ? part : asPlaceholder(part),
-      );
-      say({
-        role: "user",
-        content: parts.map(({ text }) => text).join("\n"),
-        ...(shown.length > 0 && { images: shown }),
-      });
-    } else if (entry.role === "assistant") {
-      const { calls = [], reasoning } = entry;
-      const content = entry.interrupted ? `${entry.text}\n${INTERRUPTED}`.trimStart() : entry.text;
-      const following = entries.slice(index + 1, index + 1 + calls.length);
-      const results = calls.map(({ id, name }) => {
-        const result = following.find((next) => next.role === "tool" && next.callId === id);
-        return {
-          role: "tool",
-          callId: id,
-          name,
-          content: result?.role === "tool" ? result.text : "[No result.]",
-        } as const;
-      });
-      if (calls.length === 0) {
-        if (content.trim()) say({ role: "assistant", content });
-      } else if (tools) {
-        say({ role: "assistant", content, calls, reasoning });
-        messages.push(...results);
-      } else {
-        if (content.trim()) say({ role: "assistant", content });
-        for (const { name, content } of results) say({ role: "user", content: `[The tool ${name} gave:\n${content}]` });
-      }
+    if (entry.role === "user") append(messages, userMessage(entry, images));
+    if (entry.role !== "assistant") continue;
+    const { calls = [], reasoning } = entry;
+    const content = entry.interrupted ? `${entry.text}\n${INTERRUPTED}`.trimStart() : entry.text;
+    const following = entries.slice(index + 1, index + 1 + calls.length);
+    const results = calls.map((call) => resultOf(call, following));
+    if (tools && calls.length > 0) {
+      append(messages, { role: "assistant", content, calls, reasoning });
+      messages.push(...results);
+      continue;
+    }
+    if (content.trim()) append(messages, { role: "assistant", content });
+    for (const { name, content } of results) {
+      append(messages, { role: "user", content: `[The tool ${name} gave:\n${content}]` });
     }
   }
   return prompt ? [{ role: "system", content: prompt }, ...messages] : messages;
 }
 
-function tokensIn(text: string): number {
+function userMessage(entry: UserEntry, images: Abilities["images"]): ChatMessage & { role: "user" } {
+  const shown = imagesIn(entry).flatMap((id) => images.get(id) ?? []);
+  const parts = entry.parts.map((part) =>
+    part.tag === "image" && images.has(part.attachment) ? part : asPlaceholder(part),
+  );
+  const content = parts.map(({ text }) => text).join("\n");
+  return { role: "user", content, ...(shown.length > 0 && { images: shown }) };
+}
+
+function resultOf({ id, name }: ToolCall, following: HistoryEntry[]): ChatMessage & { role: "tool" } {
+  const result = following.find((entry) => entry.role === "tool" && entry.callId === id);
+  return { role: "tool", callId: id, name, content: result?.role === "tool" ? result.text : "[No result.]" };
+}
+
+/** Keeps the roles in turn, by joining a message to the one before it or by putting one between them. */
+function append(messages: ChatMessage[], message: ChatMessage & { role: "user" | "assistant" }): void {
+  const last = messages.at(-1);
+  if (!last && message.role === "assistant") messages.push({ role: "user", content: "[The conversation goes on.]" });
+  if (last?.role === "tool" && message.role === "user") messages.push({ role: "assistant", content: INTERRUPTED });
+  if (last?.role !== message.role) return void messages.push(message);
+  const content = [last.content, message.content].filter(Boolean).join("\n\n");
+  const images = [last, message].flatMap((one) => (one.role === "user" && one.images) || []);
+  messages[messages.length - 1] = { ...message, content, ...(images.length > 0 && { images }) };
+}
+
+export function tokensIn(text: string): number {
   return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE;
 }
 
@@ -99,16 +95,6 @@ export function estimateTokens(entries: HistoryEntry[], vision = false): number 
   return entries.reduce((sum, entry) => sum + estimate(entry), 0);
 }
 
-export function estimateFixedTokens({
-  prompt,
-  tools,
-  summary,
-}: Pick<Situation, "prompt" | "tools" | "summary">): number {
-  return (
-    tokensIn(prompt) + (tools.length > 0 ? tokensIn(JSON.stringify(tools)) : 0) + (summary ? tokensIn(summary) : 0)
-  );
-}
-
 /** The index from which history takes at most `tokens`. It always starts with a user's entry. */
 export function startWithin(history: HistoryEntry[], tokens: number, vision = false): number {
   let start = history.length;
@@ -120,4 +106,23 @@ export function startWithin(history: HistoryEntry[], tokens: number, vision = fa
     if (entry[0]?.role === "user") start = index;
   }
   return 0;
+}
+
+/** Runs of whole exchanges that each take at most `tokens`. An exchange that is larger by itself is left out. */
+export function splitWithin(history: HistoryEntry[], tokens: number, vision: boolean): HistoryEntry[][] {
+  const starts = history.flatMap(({ role }, index) => (role === "user" || index === 0 ? [index] : []));
+  const runs: HistoryEntry[][] = [];
+  let left = 0;
+  for (const [index, start] of starts.entries()) {
+    const exchange = history.slice(start, starts[index + 1]);
+    const size = estimateTokens(exchange, vision);
+    if (size > tokens) continue;
+    if (size > left) {
+      runs.push([]);
+      left = tokens;
+    }
+    runs.at(-1)?.push(...exchange);
+    left -= size;
+  }
+  return runs;
 }

@@ -3,7 +3,7 @@ import type { AgentEnding, AgentRequest, AgentResult, HistoryEntry } from "./age
 import type { Asker } from "./asker.ts";
 import { type Completion, ModelError, type ModelFailure, type ToolCall } from "./models/model.ts";
 import { asPlaceholder, imagesIn } from "./prompt.ts";
-import { findWrittenCall, Holdback, isSilence, SILENCE } from "./written-calls.ts";
+import { Holdback, type Meaning, readAnswer, SILENCE } from "./written-calls.ts";
 
 // After any other failure the question itself may be the cause, and keeping it would fail the next turn too.
 const NOT_THE_QUESTIONS_FAULT: ReadonlySet<ModelFailure> = new Set([
@@ -17,6 +17,7 @@ const ANSWER_NOW: HistoryEntry = {
   role: "user",
   parts: [{ tag: "context", text: "[No more tools can be used. Answer now, with what you have.]" }],
 };
+const DONE = "[Nothing more was said.]";
 const CROWDED = 0.75;
 
 /** One turn of the built-in agent: asks the model, runs the tools that it calls, and asks again until it answers. */
@@ -52,51 +53,39 @@ export class ToolLoop {
       else throw error;
     }
     const entries = this.#entries(ending);
+    const { losses, blind } = this.asker;
     return {
-      // History is given up only for a question that was then answered.
-      ...(this.#answered || this.#saying ? this.asker.losses : { dropped: 0, refused: 0, summaryRefused: false }),
+      ...losses,
       ending,
       entries,
       text: [...this.#said, this.#saying].filter((text) => text.trim()).join("\n\n"),
-      blind: this.asker.blind,
-      crowded: this.#answered && this.asker.fullness(entries) > CROWDED,
+      blind,
+      crowded: this.#answered && (losses.dropped > 0 || this.asker.fullness(entries) > CROWDED),
     };
   }
 
   /** Gives an ending, or nothing when the model is to be asked again. */
   async #round(): Promise<AgentEnding | undefined> {
-    const { tools } = this.request;
-    const completion = await this.#ask();
-    const { finish, reasoning, brokenCalls } = completion;
-    const mayCall = tools.length > 0 && (this.asker.offeredTools || this.#mustAnswer);
-    const written = mayCall && !completion.calls?.length ? findWrittenCall(completion.text, tools) : undefined;
-    const calls = written?.call ? [written.call] : (completion.calls ?? []);
-    this.#saying = written?.text ?? completion.text;
-
-    if (this.#mustAnswer && (calls.length > 0 || written || !this.#saying.trim())) return { kind: "tool-loop" };
+    const { finish, reasoning, reasoned, text, calls, broken, silent } = await this.#ask();
+    this.#saying = text;
+    const blank = !text.trim();
+    if (this.#mustAnswer && (calls.length > 0 || broken || (blank && !silent))) return { kind: "tool-loop" };
     if (calls.length > 0) return this.#callTools(calls, reasoning);
-    if (isSilence(this.#saying)) {
-      this.#saying = "";
-      return { kind: "silent" };
-    }
-    const broken = written !== undefined || !!brokenCalls?.length;
-    if (!this.#saying.trim() && !this.#retried && (finish === "length" || broken)) {
+    if (silent) return { kind: "silent" };
+    if (blank && !this.#retried && (finish === "length" || reasoned || broken)) {
       this.#retried = true;
       return undefined;
     }
-    if (finish === "length") return { kind: !this.#saying.trim() && completion.reasoned ? "thought" : "length" };
-    return { kind: broken ? "bad-call" : "complete" };
+    if (finish === "length") return { kind: blank && reasoned ? "thought" : "length" };
+    return { kind: broken ? "bad-call" : blank ? "empty" : "complete" };
   }
 
-  async #ask(): Promise<Completion> {
-    const { input, onText, onQueued } = this.request;
-    const holdback = new Holdback(
-      () => this.asker.offeredTools || this.#mustAnswer,
-      (delta) => {
-        onText(this.#saying || this.#said.length === 0 ? delta : `\n\n${delta}`);
-        this.#saying += delta;
-      },
-    );
+  async #ask(): Promise<Completion & Meaning> {
+    const { input, tools, onText, onQueued } = this.request;
+    const holdback = new Holdback((delta) => {
+      onText(this.#saying || this.#said.length === 0 ? delta : `\n\n${delta}`);
+      this.#saying += delta;
+    });
     this.#saying = "";
     const completion = await this.asker.ask({
       entries: [input, ...this.#steps, ...(this.#mustAnswer ? [ANSWER_NOW] : [])],
@@ -108,7 +97,9 @@ export class ToolLoop {
       onQueued,
     });
     this.#answered = true;
-    return completion;
+    const meaning = readAnswer(completion, this.asker.offeredTools || this.#mustAnswer ? tools : []);
+    holdback.end(completion.text.length - meaning.text.length);
+    return { ...completion, ...meaning };
   }
 
   async #callTools(calls: ToolCall[], reasoning: string | undefined): Promise<AgentEnding | undefined> {
@@ -136,13 +127,14 @@ export class ToolLoop {
     // An image that the model refused is never offered again.
     const asked = [
       this.asker.imagesRefused ? { ...input, parts: input.parts.map(asPlaceholder) } : input,
-      ...this.#steps,
+      ...this.asker.asSent(this.#steps),
     ];
     const text = this.#saying.trim() ? this.#saying : "";
     if (ending.kind === "silent") return [...asked, { role: "assistant", text: SILENCE }];
     if (ending.kind === "blocked")
       return [...asked, { role: "assistant", text: "I have asked an admin for approval." }];
-    if (ending.kind === "complete" && text) return [...asked, { role: "assistant", text }];
+    if (ending.kind === "complete") return [...asked, { role: "assistant", text }];
+    if (ending.kind === "empty" && this.#steps.length > 0) return [...asked, { role: "assistant", text: DONE }];
     // Tools that ran are remembered whatever came after, since their effects are real.
     const worthKeeping = text || this.#steps.length > 0 || ending.kind === "interrupted";
     if (worthKeeping) return [...asked, { role: "assistant", text, interrupted: true }];

@@ -1,70 +1,114 @@
 import type { Arguments, ToolSpec } from "../tools/tool.ts";
-import type { ToolCall } from "./models/model.ts";
+import type { Completion, ToolCall } from "./models/model.ts";
 
-/** An answer of just this means that the agent has chosen to say nothing. */
+/** An answer that opens with a line of just this means that the agent has chosen to say nothing. */
 export const SILENCE = "NO_REPLY";
 
-// How the common templates begin a call, with white space left out.
-const CALL_OPENINGS = [
-  "<tool_call>",
-  "[TOOL_CALLS]",
-  "<|python_tag|>",
-  "<function=",
-  '{"name":',
-  '[{"name":',
-  '```json{"name":',
-];
-const TAGGED_CALL = /(?:^|\n)[ \t]*(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|(?=<function=))/;
+// How the common templates mark a call.
+const TAGS = ["<tool_call>", "[TOOL_CALLS]", "<|python_tag|>", "<function="];
+const TAG = TAGS.map(RegExp.escape).join("|");
+// Inside a sentence, a tag without JSON after it is only being talked about.
+const CALL_OR_BACKTICK = new RegExp(`\`|(?:${TAG})(?:(?<=^[ \\t]*(?:${TAG}))|(?=\\s*[{[]))`, "gm");
+const MARKS = [...TAGS, SILENCE];
+const MARK = new RegExp(`${TAG}|${SILENCE}`);
+// How a call without a tag begins, with white space left out.
+const JSON_OPENINGS = ["", "[", "```", "```[", "```json", "```json["].flatMap((lead) =>
+  ["name", "arguments", "parameters"].map((key) => `${lead}{"${key}":`),
+);
+const DECORATION = /[\s*`"'.。]/g;
+const LONGEST_OPENING = 80;
 
-export function isSilence(text: string): boolean {
-  return text.length < 32 && text.replace(/[\s*`"'.。]/g, "") === SILENCE;
-}
-
-/** Passes an answer on as it comes, unless it may still turn out to be silence or a tool call written as text. */
+/** Passes an answer on as it comes, except what may still turn out to be silence or a tool call written as text. */
 export class Holdback {
-  #held: string | undefined = "";
-  #settled = false;
+  #held = "";
+  #state: "opening" | "passing" | "holding" = "opening";
 
-  constructor(
-    private readonly hasTools: () => boolean,
-    private readonly release: (delta: string) => void,
-  ) {}
+  constructor(private readonly release: (delta: string) => void) {}
 
   feed(delta: string): void {
-    if (this.#held === undefined) this.release(delta);
-    else if (!this.#settled) this.#judge(this.#held + delta);
+    this.#held += delta;
+    if (this.#state === "opening") this.#judgeOpening();
+    if (this.#state !== "passing") return;
+    const mark = this.#held.search(MARK);
+    if (mark >= 0) this.#state = "holding";
+    this.#pass(mark >= 0 ? mark : this.#held.length - unfinishedMark(this.#held));
   }
 
-  #judge(text: string): void {
-    const start = text.replace(/\s/g, "");
-    const openings = this.hasTools() ? CALL_OPENINGS : [];
-    const silence = start.replace(/[*`"'.。]/g, "");
-    this.#settled = openings.some((opening) => start.startsWith(opening));
-    const undecided =
-      text.length < 32 && (SILENCE.startsWith(silence) || openings.some((opening) => opening.startsWith(start)));
-    this.#held = this.#settled || undecided ? text : undefined;
-    if (this.#held === undefined) this.release(text);
+  /** Releases what is held, but for the last `unwanted` characters of the answer. */
+  end(unwanted: number): void {
+    this.#pass(this.#held.length - unwanted);
+  }
+
+  #judgeOpening(): void {
+    const [start, word] = [this.#held.replace(/\s/g, ""), this.#held.replace(DECORATION, "")];
+    const open = SILENCE.startsWith(word) || JSON_OPENINGS.some((opening) => opening.startsWith(start));
+    if (word.startsWith(SILENCE) || JSON_OPENINGS.some((opening) => start.startsWith(opening))) this.#state = "holding";
+    else if (!open || this.#held.length > LONGEST_OPENING) this.#state = "passing";
+  }
+
+  #pass(length: number): void {
+    if (length <= 0) return;
+    this.release(this.#held.slice(0, length));
+    this.#held = this.#held.slice(length);
   }
 }
 
-export interface WrittenCall {
-  /** What came before it. */
+/** How much of the end of `text` may be the start of a mark. */
+function unfinishedMark(text: string): number {
+  const tail = /(?:[<[][\w|]*|N(?:O\w*)?)$/.exec(text.slice(-16))?.[0] ?? "";
+  return MARKS.some((mark) => mark.startsWith(tail)) ? tail.length : 0;
+}
+
+export interface Meaning {
+  /** The start of the answer: all that is meant for the chat. */
   text: string;
-  /** Absent unless it cleanly names an offered tool. */
-  call?: ToolCall;
+  calls: ToolCall[];
+  /** It tried a call that cannot be run. */
+  broken: boolean;
+  silent: boolean;
 }
 
-/** A tool call that the model printed because its server did not parse it, or undefined for an ordinary answer. */
-export function findWrittenCall(answer: string, offered: ToolSpec[]): WrittenCall | undefined {
-  const tag = TAGGED_CALL.exec(answer);
+/** Finds the marks of silence, and a call that the model printed because its server did not parse it. */
+export function readAnswer(completion: Completion, offered: ToolSpec[]): Meaning {
+  const { text: answer, calls = [], brokenCalls = [] } = completion;
+  const written = offered.length > 0 ? findWrittenCall(answer, offered) : undefined;
+  const said = written?.text ?? answer;
+  const silent = said.trimStart().split("\n", 1)[0]?.replace(DECORATION, "") === SILENCE;
+  return {
+    text: silent ? "" : withoutLastSilence(said),
+    calls: calls.length === 0 && written?.call ? [written.call] : calls,
+    broken: brokenCalls.length > 0 || (written !== undefined && !written.call),
+    silent,
+  };
+}
+
+/** Small models add the mark to an answer, as a sentence of its own. */
+function withoutLastSilence(text: string): string {
+  const at = text.lastIndexOf(SILENCE);
+  if (at < 0 || text.slice(at).replace(DECORATION, "") !== SILENCE) return text;
+  return /[\n.!?。！？] *$/.test(text.slice(Math.max(0, at - 4), at)) ? text.slice(0, at) : text;
+}
+
+/** `text` is what came before it, and `call` is absent unless it cleanly names an offered tool. */
+function findWrittenCall(answer: string, offered: ToolSpec[]): { text: string; call?: ToolCall } | undefined {
+  const tag = findTag(answer);
   const text = answer.slice(0, tag?.index ?? 0);
-  // An answer about tool calls shows them in a code block.
-  if (text.split("```").length % 2 === 0) return undefined;
   const body = answer.slice(tag ? tag.index + tag[0].length : 0).trim();
   const written = parseCall(body.replace(/^```(json)?|(```|<\/tool_call>)$/g, ""));
-  if (!written) return tag ? { text } : undefined;
-  if (!offered.some(({ name }) => name === written.name)) return { text };
-  return { text, call: { ...written, id: newCallId() } };
+  const known = written && offered.some(({ name }) => name === written.name);
+  if (known) return { text, call: { ...written, id: newCallId() } };
+  // In a code block, JSON that names none of our tools is an example.
+  return tag || (written && !body.startsWith("```")) ? { text } : undefined;
+}
+
+/** An answer about tool calls shows them as code. A fence has three backticks, so it toggles like one. */
+function findTag(answer: string): RegExpExecArray | undefined {
+  let inCode = false;
+  for (const match of answer.matchAll(CALL_OR_BACKTICK)) {
+    if (match[0] === "`") inCode = !inCode;
+    else if (!inCode) return match;
+  }
+  return undefined;
 }
 
 /** Nine letters and digits, which is what the strictest templates accept. */
@@ -73,17 +117,15 @@ export function newCallId(): string {
 }
 
 function parseCall(json: string): Omit<ToolCall, "id"> | undefined {
+  // Spares every ordinary answer the cost of an exception.
+  if (!/^\s*[{[]/.test(json)) return undefined;
   try {
     const parsed = JSON.parse(json);
-    const {
-      name,
-      arguments: given,
-      parameters,
-      ...rest
-    } = Array.isArray(parsed) && parsed.length === 1 ? parsed[0] : parsed;
+    const only = Array.isArray(parsed) && parsed.length === 1 ? parsed[0] : parsed;
+    const { name, arguments: given, parameters, ...rest } = only;
     const input: Arguments = given ?? parameters;
-    const clean = typeof name === "string" && input?.constructor === Object && Object.keys(rest).length === 0;
-    return clean ? { name, input } : undefined;
+    const isTable = typeof input === "object" && input !== null && !Array.isArray(input);
+    return typeof name === "string" && isTable && Object.keys(rest).length === 0 ? { name, input } : undefined;
   } catch {
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { ModelError } from "../agents/models/model.ts";
 import { estimateTokens, summaryEntry } from "../agents/prompt.ts";
+import { showTyping } from "../outbox/signs.ts";
 import { localMinute } from "../runtime/calendar.ts";
 import { toolsFor } from "../tools/toolbox.ts";
 import { bindingOf, readWindow, storeSummary, updateBinding } from "../turn/sessions.ts";
@@ -48,25 +49,24 @@ export const compact: Command = {
     const { notices } = turn;
     const binding = bindingOf(store, turn);
     const { session } = binding;
-    const window = readWindow(store, session);
+    const window = readWindow(store, session, "summary_end");
     const agent = agentFor(gateway, turn, binding);
-    if (session === null || !agent) return notice(notices.noSession);
+    if (!agent) return failure("no-model", notices.noModel);
+    if (session === null) return notice(notices.noSession);
     if (window.entries.length === 0) return notice(notices.compacted);
     const limited = limitReached(gateway, turn);
     if (limited) return limited;
+    const stopTyping = showTyping(gateway, gateway.outbox, turn.address);
     try {
-      const summary = await agent.summarize(
-        situationOf(gateway, turn, window, await toolsFor(gateway, turn)),
-        "person",
-      );
+      const situation = situationOf(gateway, turn, window, await toolsFor(gateway, turn));
+      const summary = await agent.summarize(situation, "person");
       if (!summary) return failure("empty", notices.notCompacted);
-      // A background summary may have landed meanwhile. This one covers all of that, so it replaces it.
-      const write = (): void =>
-        storeSummary(store, session, { ...window, summary: readWindow(store, session).summary }, summary);
-      return { ...notice(notices.compacted), write };
+      return { ...notice(notices.compacted), write: () => storeSummary(store, session, window, summary) };
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       return failure(`model-${error.kind}`, notices.modelFailed[error.kind], error.message);
+    } finally {
+      stopTyping();
     }
   },
 };

@@ -19,7 +19,8 @@ export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: 
     replies: [...said, { plain }],
     continued,
   });
-  const spoke = text !== "" || receipts.some(({ tool, state }) => tool === "send_message" && state === "ok");
+  const sent = receipts.some(({ tool, state }) => tool === "send_message" && state === "ok");
+  const replied: TurnResult = { outcome: "replied", replies: said, continued };
   switch (ending.kind) {
     case "interrupted":
       return {
@@ -47,11 +48,11 @@ export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: 
     case "blocked":
       return { outcome: "blocked", reason: "approval", replies: said, continued };
     case "silent":
-      return spoke
-        ? { outcome: "replied", replies: said, continued }
-        : { outcome: "silent", reason: "agent-chose", replies: [] };
+      return text || sent ? replied : { outcome: "silent", reason: "agent-chose", replies: [] };
+    case "empty":
+      return sent ? replied : failed("empty", notices.emptyAnswer);
     case "complete":
-      return spoke ? { outcome: "replied", replies: said, continued } : failed("empty", notices.emptyAnswer);
+      return replied;
   }
 }
 
@@ -62,17 +63,12 @@ export function mediaNotices({ notices }: LinkedTurn, problems: ReadAttachment[]
 }
 
 /** What the answer cannot be trusted to mention. */
-export function footnotes({ notices, config, agent }: LinkedTurn, result: AgentResult, receipts: Receipt[]): string[] {
-  const answered = result.ending.kind !== "failed" && result.ending.kind !== "interrupted";
-  const shown = config.agents.get(agent)?.show_receipts ? receipts : [];
-  const notes = [
-    answered && result.blind && notices.cannotSee,
-    result.refused > 0 && notices.historyRefused,
-    ...receipts.map(
-      ({ tool, state }) => (state === "running" || state === "uncertain") && notices.toolInterrupted(tool),
-    ),
-    shown.length > 0 &&
-      `${notices.receipts} ${shown.map(({ tool, state }) => `${tool} (${notices.callState[state]})`).join(", ")}`,
-  ];
+export function footnotes(
+  { notices }: LinkedTurn,
+  { ending, blind, refused, summaryRefused }: AgentResult,
+  _receipts?: Receipt[],
+): string[] {
+  const answered = ending.kind !== "failed" && ending.kind !== "interrupted";
+  const notes = [answered && blind && notices.cannotSee, (refused > 0 || summaryRefused) && notices.historyRefused];
   return notes.filter((note) => note !== false);
 }

@@ -43,15 +43,17 @@ export function updateBinding(
   store.run(sql, ...key, value);
 }
 
-export function readWindow(store: Store, session: number | null): Window {
-  type Row = { window_start: number; summary: string | null; started_at: number };
-  const found =
-    session === null
-      ? undefined
-      : store.get<Row>("SELECT window_start, summary, started_at FROM sessions WHERE id = ?", session);
+/** From `summary_end`, it also has what a trim has dropped and no summary covers yet. */
+export function readWindow(
+  store: Store,
+  session: number | null,
+  from: "window_start" | "summary_end" = "window_start",
+): Window {
+  type Row = { start: number; summary: string | null; started_at: number };
+  const found = store.get<Row>(`SELECT ${from} AS start, summary, started_at FROM sessions WHERE id = ?`, session);
   if (!found) return { ids: [], entries: [] };
   const sql = "SELECT id, entry FROM history WHERE session = ? AND id >= ? ORDER BY id";
-  const rows = store.all<{ id: number; entry: string }>(sql, session, found.window_start);
+  const rows = store.all<{ id: number; entry: string }>(sql, session, found.start);
   return {
     ids: rows.map((row) => row.id),
     entries: rows.map((row) => JSON.parse(row.entry)),
@@ -71,23 +73,23 @@ export function extendSession(
   if (result.entries.length === 0) return binding.session;
   const session = binding.session ?? startSession(services, binding);
   for (const id of ids.slice(ids.length - result.refused)) store.run("DELETE FROM history WHERE id = ?", id);
-  if (result.summaryRefused) store.run("UPDATE sessions SET summary = NULL WHERE id = ?", session);
-  moveWindowPast(store, session, ids[result.dropped - 1]);
+  const lastDropped = ids[result.dropped - 1];
+  if (lastDropped !== undefined) {
+    store.run("UPDATE sessions SET window_start = max(window_start, ? + 1) WHERE id = ?", lastDropped, session);
+  }
+  if (result.summaryRefused) {
+    store.run("UPDATE sessions SET summary = NULL, summary_end = window_start WHERE id = ?", session);
+  }
   const insert = "INSERT INTO history (session, entry, written_at) VALUES (?, ?, ?)";
   for (const entry of result.entries) store.run(insert, session, JSON.stringify(entry), clock.now());
   return session;
 }
 
-/** A summary that another has overtaken is dropped, since it knows less. */
-export function storeSummary(store: Store, session: number, window: Window, { text, covers }: Summary): void {
-  const sql = "UPDATE sessions SET summary = ? WHERE id = ? AND summary IS ?";
-  if (store.run(sql, text, session, window.summary ?? null).changes > 0)
-    moveWindowPast(store, session, window.ids[covers - 1]);
-}
-
-function moveWindowPast(store: Store, session: number, lastId: number | undefined): void {
-  if (lastId !== undefined)
-    store.run("UPDATE sessions SET window_start = max(window_start, ?) WHERE id = ?", lastId + 1, session);
+/** Of two summaries that were written at once, the one that reaches further is kept. */
+export function storeSummary(store: Store, session: number, { ids }: Window, { text, covers }: Summary): void {
+  const sql = `UPDATE sessions SET summary = ?1, summary_end = ?2 + 1, window_start = max(window_start, ?2 + 1)
+    WHERE id = ?3 AND summary_end <= ?2`;
+  store.run(sql, text, ids[covers - 1] ?? null, session);
 }
 
 function startSession({ store, clock }: Services, binding: Binding): number {

@@ -162,7 +162,7 @@ describe.each(["card", "edit"])("a restart finishes the stored draft, in %s", (m
     "with an empty answer": [(world) => world.crash(() => world.model.respond(() => "")), [en.emptyAnswer]],
     "with a failure": [
       (world) => world.crash(() => world.model.respond((_, stream) => stream.fail(401, "no"))),
-      [en.modelFailed.key],
+      [en.modelFailed.key, expect.stringContaining(en.modelNeedsAdmin("local", ""))],
     ],
     "when access was withdrawn": [
       (world) => world.configure({ channels: { chat: { admins: ["teo"] } } }).then(() => crash(world)),

@@ -120,9 +120,9 @@ describe("in a group", () => {
     await world.delivered();
 
     const calls = tg.calls.filter(({ params }) => params.chat_id === GROUP);
-    const [refused, last] = calls.slice(-2);
-    expect(refused.status).toBe(429);
-    expect(last.at - refused.at).toBeWithin(30 * SECOND, 31 * SECOND);
+    const [refused, ...later] = calls.slice(calls.findIndex(({ status }) => status === 429));
+    expect(later.filter(({ method }) => method !== "setMessageReaction")).toMatchObject([{ method: refused.method }]);
+    for (const { at } of later) expect(at - refused.at).toBeWithin(30 * SECOND, 31 * SECOND);
     expect(tg.messages(GROUP)).toMatchObject([{ html: "<b>one</b> two three four five" }]);
   });
 });

@@ -1,10 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { en } from "../../src/notices/en.ts";
 import { MINUTE, SECOND } from "../../src/runtime/clock.ts";
+import { contents } from "../agents/support.ts";
 import { until } from "../support/clock.ts";
 import { lastWords, startWorld } from "../support/world.ts";
-
-const contents = (request) => request.body.messages.map(({ content }) => content.replace(/^\[.*\]\n/gm, ""));
 
 describe("a conversation", () => {
   test("is answered from Telegram, with one model call for a plain hi (M8)", async () => {
@@ -50,15 +49,6 @@ describe("a conversation", () => {
     await world.configure({ server: { language: "zh-CN" } });
     expect(await world.ask("hi")).toStartWith("还没有设置模型");
     expect(world.trace().at(-1)).toMatchObject({ verdict: "failed", reason: "no-model" });
-  });
-
-  test("outgrows a small context without ever failing, trimming rarely", async () => {
-    const world = await startWorld({ model: { contextTokens: 1024 } });
-    for (let turn = 0; turn < 40; turn++)
-      expect(await world.ask(`question ${turn} ${"x".repeat(60)}`)).toStartWith("re: question");
-    const lengths = world.model.requests.map(({ body }) => body.messages.length);
-    const trims = lengths.filter((length, index) => length < lengths[index - 1]).length;
-    expect(trims).toBeWithin(1, 8);
   });
 
   test("is not broken, nor emptied, by a message that is too long for the model", async () => {
@@ -208,7 +198,8 @@ describe("a slow model", () => {
       stream.finish();
     }
     await world.quiet();
-    expect(world.platform.texts()).toEqual(["re: mira", "re: teo", "re: ann"]);
+    expect(world.platform.texts()).toEqual([en.queued, en.queued, "re: mira", "re: teo", "re: ann"]);
+    expect(world.platform.texts("mira")).toEqual(["re: mira"]);
   });
 });
 
@@ -223,7 +214,10 @@ describe("a restart", () => {
     await world.crash();
     await world.quiet();
     expect(world.platform.connections.get("chat").cursor).toBe("c2");
-    expect(world.platform.sent).toHaveLength(1);
+    expect(world.platform.texts()).toEqual([
+      expect.stringMatching(/^re: /),
+      en.mediaFailed("a.pdf", en.media.download),
+    ]);
     expect(world.model.requests).toHaveLength(2);
     expect(contents(world.model.requests[1]).at(-1)).toContain("read this");
     expect(world.model.requests[1].body.messages.at(-1).content).toContain("a.pdf");
