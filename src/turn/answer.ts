@@ -117,7 +117,7 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
   const ending = conclude(turn, result, seen, receipts);
   const notes = [
     ...mediaNotices(turn, input.problems),
-    ...footnotes(turn, result, []),
+    ...footnotes(turn, result),
     ...receiptNotes(turn, receipts, ending.outcome),
   ];
   const request = toolbox.asked && gateway.approvals.request(turn, toolbox.asked);

@@ -63,11 +63,7 @@ export function mediaNotices({ notices }: LinkedTurn, problems: ReadAttachment[]
 }
 
 /** What the answer cannot be trusted to mention. */
-export function footnotes(
-  { notices }: LinkedTurn,
-  { ending, blind, refused, summaryRefused }: AgentResult,
-  _receipts?: Receipt[],
-): string[] {
+export function footnotes({ notices }: LinkedTurn, { ending, blind, refused, summaryRefused }: AgentResult): string[] {
   const answered = ending.kind !== "failed" && ending.kind !== "interrupted";
   const notes = [answered && blind && notices.cannotSee, (refused > 0 || summaryRefused) && notices.historyRefused];
   return notes.filter((note) => note !== false);
