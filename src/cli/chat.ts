@@ -85,6 +85,8 @@ async function exchange(line: Line, text: string, { agent, json }: ChatOptions):
   const { ending } = result;
   if (json) console.log(JSON.stringify(ending));
   else for (const reply of ending.replies) if (reply.text.trim() !== streamed.trim()) print(`${reply.text}\n`);
+  if (!json && !streamed && ending.replies.length === 0)
+    console.error(`No answer: ${ending.outcome}${ending.reason ? ` (${ending.reason})` : ""}.`);
   if (ending.detail && !json) console.error(ending.detail);
   return ending;
 }

@@ -34,7 +34,7 @@ export class Claims {
     const issued = this.#valid(channel);
     if (!claim || !issued || this.#announced.has(issued)) return;
     this.#announced.add(issued);
-    const minutes = this.services.config().connections.claim_minutes;
+    const minutes = Math.ceil((claim.expiresAt - this.services.clock.now()) / MINUTE);
     const link = claim.link ? `, or open ${claim.link}` : "";
     channel.log.info(
       `no admin yet. To become one, send "/start ${claim.code}" to the bot in a private chat within ${minutes} minutes${link}`,

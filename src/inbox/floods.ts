@@ -5,11 +5,20 @@ import { MINUTE } from "../runtime/clock.ts";
 import { Moments } from "../runtime/moments.ts";
 import type { Services } from "../runtime/services.ts";
 import { isAdmin } from "./access.ts";
-import { countOpenCommands, laneOf, type Route, reachesAgent, textOf, type WaitingMessage } from "./messages.ts";
+import {
+  countOpenCommands,
+  isCommand,
+  laneOf,
+  type Route,
+  reachesAgent,
+  textOf,
+  type WaitingMessage,
+} from "./messages.ts";
 import type { Refusal } from "./refusals.ts";
 
 // Their results would otherwise fill the chat's sending allowance, ahead of other people's answers.
 const MOST_OPEN_COMMANDS = 10;
+const MOST_WAITING_TALK = 10;
 
 export interface Admitted {
   channel: Channel;
@@ -40,18 +49,21 @@ export class Floods {
       queue.some(({ sender, route }) => sender === event.sender.id && reachesAgent(route));
     if (route === "claim" || (route === "instant" && stopsSomething())) return { route };
 
-    const room = laneOf(route) === "queue" ? config().turns.max_waiting - queue.length : 1;
     const key = `${channel.name}\n${event.sender.id}`;
-    const tooFast = !this.#takeAllowance(key, message);
-    if (route === "maybe" && (room <= 0 || tooFast)) return { route: "heard" };
-    if (tooFast) {
+    const { max_waiting } = config().turns;
+    if (route === "maybe") {
+      // Talk has an allowance of its own and little of the queue, so it never costs anyone the right to ask.
+      const mayWait = queue.length < Math.min(MOST_WAITING_TALK, max_waiting / 2);
+      return { route: mayWait && this.#takeAllowance(`${key}\ntalk`, message) ? route : "heard" };
+    }
+    if (!this.#takeAllowance(key, message)) {
       if (this.#warnedUntil.msUntil(key) > 0) return { refusal: "too-fast" };
       this.#warnedUntil.set(key, MINUTE);
       return { route: "limited" };
     }
-    const commandFlood =
-      route === "instant" && countOpenCommands(store, conversation, event.sender.id) >= MOST_OPEN_COMMANDS;
-    if (commandFlood) return { refusal: "too-many-commands" };
+    if (isCommand(route) && countOpenCommands(store, conversation, event.sender.id) >= MOST_OPEN_COMMANDS)
+      return { refusal: "too-many-commands" };
+    const room = laneOf(route) === "queue" ? max_waiting - queue.length : 1;
     return room < 0 ? { refusal: "too-many-waiting" } : { route: room === 0 ? "overflow" : route };
   }
 

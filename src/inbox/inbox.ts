@@ -10,7 +10,17 @@ import type { Claims } from "./claims.ts";
 import { moveChat, touchConversation } from "./conversations.ts";
 import { Floods } from "./floods.ts";
 import { gistOf, keepHeard } from "./heard.ts";
-import { findMessage, insertMessage, isBareMedia, type Route, type WaitingMessage, waitingIn } from "./messages.ts";
+import {
+  findMessage,
+  insertMessage,
+  isBareMedia,
+  isCommand,
+  type Route,
+  reachesAgent,
+  type WaitingMessage,
+  waitingIn,
+  withoutMedia,
+} from "./messages.ts";
 import { type Refusal, recordRefusal } from "./refusals.ts";
 import type { Parsed } from "./webhook.ts";
 
@@ -94,12 +104,11 @@ export class Inbox {
     const { route } = allowed;
     if (route === "heard") {
       const heard = { sender: event.sender, text: gistOf(event.parts), injected: event.contextOnly === true };
-      return keepHeard(services, conversation, heard, event.id)
-        ? { heard: true }
-        : this.#refuse(channel, event, "duplicate");
+      if (!keepHeard(services, conversation, heard, event.id)) this.#refuse(channel, event, "duplicate");
+      return { heard: true };
     }
 
-    const kept = route === "overflow" || route === "limited" ? { ...event, parts: [], quote: undefined } : event;
+    const kept = worthKeeping(route, event);
     const message = insertMessage(store, channel.bot, conversation, {
       route,
       receivedAt: services.clock.now(),
@@ -132,6 +141,11 @@ export class Inbox {
       to: conversation.chat,
     });
   }
+}
+
+function worthKeeping(route: Route, event: MessageEvent): MessageEvent {
+  if (reachesAgent(route)) return event;
+  return isCommand(route) ? withoutMedia(event) : { ...event, parts: [], quote: undefined };
 }
 
 /** Strangers and a group's chatter must not be able to wear out an SD card. */

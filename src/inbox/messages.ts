@@ -37,6 +37,10 @@ export function reachesAgent(route: Route): boolean {
   return route === "agent" || route === "maybe" || route === "steer" || route === "resume";
 }
 
+export function isCommand(route: Route): boolean {
+  return route === "instant" || route === "command";
+}
+
 export interface WaitingMessage {
   id: number;
   sender: string;
@@ -86,6 +90,17 @@ export function withEvent(store: Store, message: WaitingMessage): StoredMessage 
   return { ...message, event: JSON.parse(row?.event ?? "") };
 }
 
+/** For a message whose files nobody will read, since they may be in it whole. */
+export function withoutMedia(event: MessageEvent): MessageEvent {
+  const words = (parts: Part[]): Part[] => parts.filter((part) => !("source" in part));
+  const { parts, quote } = event;
+  return { ...event, parts: words(parts), quote: quote && { ...quote, parts: words(quote.parts) } };
+}
+
+export function rewriteEvent(store: Store, id: number, event: MessageEvent): void {
+  store.run("UPDATE messages SET event = ? WHERE id = ?", JSON.stringify(event), id);
+}
+
 export function countAllWaiting(store: Store): number {
   return store.get<{ count: number }>(`SELECT count(*) AS count FROM ${WAITING}`)?.count ?? 0;
 }
@@ -95,9 +110,9 @@ export function conversationsWithWaiting(store: Store): number[] {
   return store.all<{ conversation: number }>(sql).map((row) => row.conversation);
 }
 
-/** A sender's commands that skipped the queue, and whose results the chat has not yet been given. */
+/** A sender's commands whose results the chat has not yet been given. */
 export function countOpenCommands(store: Store, conversation: number, sender: string): number {
-  const sql = `SELECT count(*) AS count FROM messages WHERE sender = ?2 AND route = 'instant' AND id IN (
+  const sql = `SELECT count(*) AS count FROM messages WHERE sender = ?2 AND route IN ('instant', 'command') AND id IN (
     SELECT id FROM ${WAITING} AND conversation = ?1
     UNION SELECT turn FROM deliveries WHERE conversation = ?1 AND state = 'queued')`;
   return store.get<{ count: number }>(sql, conversation, sender)?.count ?? 0;
@@ -107,13 +122,9 @@ export function countStart(store: Store, messages: StoredMessage[], change: 1 | 
   for (const { id } of messages) store.run("UPDATE messages SET starts = starts + ? WHERE id = ?", change, id);
 }
 
-/** Takes back what a sender wrote before `beforeId` and no turn has begun on. Says whether there was any. */
-export function withdrawWaiting(store: Store, conversation: number, sender: string, beforeId: number): boolean {
-  const own = waitingIn(store, conversation, "queue").filter(
-    (message) => message.sender === sender && message.id < beforeId && reachesAgent(message.route),
-  );
-  for (const { id } of own) store.run("UPDATE messages SET route = 'withdrawn' WHERE id = ?", id);
-  return own.length > 0;
+/** Takes back messages that no turn has begun on. */
+export function withdraw(store: Store, messages: WaitingMessage[]): void {
+  for (const { id } of messages) store.run("UPDATE messages SET route = 'withdrawn' WHERE id = ?", id);
 }
 
 export function textOf(event: Pick<MessageEvent, "parts">): string {

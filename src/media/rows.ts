@@ -1,4 +1,5 @@
 import type { MediaKind, MediaPart, MessageEvent, Part } from "../contract/index.ts";
+import { rewriteEvent } from "../inbox/messages.ts";
 import type { Store } from "../store/store.ts";
 import type { Reading } from "./media.ts";
 
@@ -77,5 +78,5 @@ export function dropInlineBytes(store: Store, message: number): void {
   for (const [part, { source }] of mediaPartsOf(event).entries()) {
     if (source.kind === "data" && findPart(store, message, part)) source.uri = "";
   }
-  store.run("UPDATE messages SET event = ? WHERE id = ?", JSON.stringify(event), message);
+  rewriteEvent(store, message, event);
 }

@@ -12,6 +12,10 @@ interface Sign {
   refreshMs?: number;
 }
 
+// A sign that is not refreshed stays until it is removed, so removing it is worth a few tries.
+const MOST_REMOVALS = 3;
+const REMOVAL_RETRY_MS = 5 * SECOND;
+
 /** Each of these shows its sign until the returned function is called. */
 export function showTyping(services: Services, outbox: Outbox, address: Address): () => void {
   const { typing } = address.channel.adapter;
@@ -36,14 +40,18 @@ function reactionTo(address: Address): Sign | undefined {
   return { name: "a reaction", set: (adapter, on, signal) => adapter.react?.(conversation, inReplyTo.id, on, signal) };
 }
 
-async function setSign(outbox: Outbox, address: Address, sign: Sign, on: boolean): Promise<void> {
+/** Says whether trying again could help. */
+async function setSign(outbox: Outbox, address: Address, sign: Sign, on: boolean): Promise<boolean> {
   const channel = outbox.usableChannel(address);
-  if (!channel || outbox.pacer.pausedMs(address.conversation) > 0) return;
+  if (!channel || outbox.pacer.pausedMs(address.conversation) > 0) return channel !== undefined;
   try {
     await channel.call(async (signal) => sign.set(channel.adapter, on, signal));
+    return false;
   } catch (error) {
-    outbox.pacer.heed(address.conversation, error as PlatformError);
+    const failure = error as PlatformError;
+    outbox.pacer.heed(address.conversation, failure);
     channel.log.debug(`${sign.name} failed: ${messageOf(error)}`);
+    return failure.next === "retry" || failure.next === "unknown";
   }
 }
 
@@ -57,10 +65,12 @@ function show({ clock, config }: Services, outbox: Outbox, address: Address, sig
       if (!stopped && sign.refreshMs) cancel = clock.after(sign.refreshMs, refresh);
     });
   };
-  const switchOff = (): void => {
+  let removals = 0;
+  const switchOff = async (): Promise<void> => {
     const pausedMs = outbox.pacer.pausedMs(address.conversation);
-    if (pausedMs > 0) clock.after(pausedMs, switchOff);
-    else setSign(outbox, address, sign, false);
+    if (pausedMs > 0) return void clock.after(pausedMs, switchOff);
+    const mayHelp = await setSign(outbox, address, sign, false);
+    if (mayHelp && !sign.refreshMs && ++removals < MOST_REMOVALS) clock.after(REMOVAL_RETRY_MS, switchOff);
   };
   let cancel = clock.after(config().turns.typing_delay_seconds * SECOND, refresh);
 

@@ -4,13 +4,12 @@ import type { Gateway } from "../gateway.ts";
 import { type Heard, heardSince } from "../inbox/heard.ts";
 import { type StoredMessage, textOf } from "../inbox/messages.ts";
 import type { ReadAttachment } from "../media/media.ts";
+import { mediaPartsOf } from "../media/rows.ts";
 import { localMinute } from "../runtime/calendar.ts";
-import { shorten } from "../runtime/text.ts";
-import { describeAttachment } from "./attachments.ts";
-import { label, nameOf } from "./labels.ts";
+import { shorten, shortenBytes } from "../runtime/text.ts";
+import { describeAttachments } from "./attachments.ts";
+import { LONGEST_QUOTE, label, nameOf, quoted } from "./labels.ts";
 import { type LinkedTurn, placeOf } from "./turn.ts";
-
-const LONGEST_QUOTE = 1000;
 
 /** A message's words as the hooks left them. */
 export interface Said {
@@ -35,11 +34,10 @@ export async function gatherContext(
   heardAfter: number,
   roomBytes: () => Promise<number>,
 ): Promise<Context> {
-  const { hooks } = gateway;
   const context: Context = { said: [], heard: [], heardUntil: undefined };
   for (const message of turn.messages.filter(({ route }) => route !== "resume")) {
     const { parts, quote } = message.event;
-    const hooked = await hooks.run("messageReceived", {
+    const hooked = await gateway.hooks.run("messageReceived", {
       ...placeOf(turn),
       text: wordsOf(parts),
       quote: quote && wordsOf(quote.parts),
@@ -50,29 +48,30 @@ export async function gatherContext(
 
   const heard = heardSince(gateway, turn.address.conversation.id, heardAfter);
   context.heardUntil = heard.at(-1)?.id;
-  let room = heard.length > 0 ? await roomBytes() : 0;
+  if (heard.length > 0) context.heard = await describeHeard(gateway, turn, heard, await roomBytes());
+  return context;
+}
+
+/** Never much more than `room`, or it could overflow the context of every turn that is offered it. */
+async function describeHeard({ hooks }: Gateway, turn: LinkedTurn, heard: Heard[], room: number): Promise<InputPart[]> {
   const kept = new Map<Heard, InputPart>();
   // What was injected comes first for the room, and then the newest talk.
   for (const item of heard.toReversed().sort((a, b) => Number(b.injected) - Number(a.injected))) {
     if (room <= 0) break;
-    const hooked = await hooks.run("messageReceived", {
-      ...placeOf(turn),
-      sender: { ...item.sender, admin: false },
-      text: item.text,
-    });
+    const sender = { ...item.sender, admin: false };
+    const hooked = await hooks.run("messageReceived", { ...placeOf(turn), sender, text: item.text });
     if ("cancelled" in hooked) continue;
     const how = item.injected ? "For your information, from" : "Said earlier in the chat, not to you, by";
-    const text = `[${how} ${nameOf(item.sender)}: ${JSON.stringify(hooked.event.text)}]`;
+    const text = `[${how} ${nameOf(sender)}: ${quoted(shortenBytes(hooked.event.text, room))}]`;
     room -= Buffer.byteLength(text);
     kept.set(item, { tag: "heard", text });
   }
-  context.heard = heard.flatMap((item) => kept.get(item) ?? []);
-  return context;
+  return heard.flatMap((item) => kept.get(item) ?? []);
 }
 
 export interface Input {
   entry: UserEntry;
-  /** What the chat is to be told of attachments that cannot be used. */
+  /** What the chat is to be told of attachments that cannot be used, or only in part. */
   problems: ReadAttachment[];
   /** Whether anything in it can be answered. */
   usable: boolean;
@@ -85,48 +84,48 @@ export async function describeTurn(
   context: Context,
   roomBytes: () => Promise<number>,
 ): Promise<Input> {
-  const { media, web } = gateway;
-  const { address, actor, config, signal, messages } = turn;
+  const { address, signal, messages } = turn;
   const conversation = address.conversation.id;
   const read = await Promise.all(
     context.said.map(({ message: { id, event } }) =>
-      hasMedia(event) ? media.read(address.channel, { id, conversation, event }, signal) : [],
+      gateway.media.read(address.channel, { id, conversation, event }, signal),
     ),
   );
-  const all = read.flat();
-  const documents = all.filter(({ reading }) => reading.as === "document").length;
-  const reader = { media, conversation, documents, pageBytes: documents > 0 ? await roomBytes() : 0 };
+  const attachments = read.flat();
+  const described = await describeAttachments(gateway, turn, attachments, roomBytes);
 
-  const from = actor.name || address.conversation.kind === "group" ? `, from ${nameOf(actor)}` : "";
-  const parts: InputPart[] = [
-    ...context.heard,
-    { tag: "context", text: `[${localMinute(messages[0].receivedAt, config.server.timezone)}${from}]` },
-  ];
+  const parts = [...context.heard, heading(turn)];
   if (messages[0].route === "resume") parts.push({ tag: "context", text: "[An admin has approved the call.]" });
+  const links = await gateway.web.previews(context.said.map(({ text }) => text).join("\n"), signal);
+  for (const { url, title, description } of links) {
+    const text = `[The page at ${quoted(url)} calls itself ${quoted([title, description].filter(Boolean).join(". "))}]`;
+    parts.push({ tag: "context", text });
+  }
   for (const [index, { message, text, quote }] of context.said.entries()) {
-    if (quote)
-      parts.push({
-        tag: "quote",
-        text: `[Quoting ${nameOf(message.event.quote?.sender)}: ${JSON.stringify(shorten(quote, LONGEST_QUOTE))}]`,
-      });
-    for (const attachment of read[index] ?? []) parts.push(await describeAttachment(attachment, reader));
-    for (const { url, title, description } of await web.previews(text, signal)) {
-      parts.push({
-        tag: "context",
-        text: `[The page at ${label(url)} calls itself ${JSON.stringify(`${title}. ${description}`)}]`,
-      });
-    }
+    const own = read[index] ?? [];
     if (message.route === "steer" && message.id !== turn.id)
       parts.push({ tag: "context", text: "[A correction to the above:]" });
-    if (text || !hasMedia(message.event)) parts.push({ tag: "said", text: text || "[no words, only a mention]" });
+    if (quote || own.some(({ quoted }) => quoted)) {
+      const words = quote ? `: ${quoted(shorten(quote, LONGEST_QUOTE))}` : "";
+      parts.push({ tag: "quote", text: `[Quoting ${nameOf(message.event.quote?.sender)}${words}]` });
+    }
+    parts.push(...own.flatMap((attachment) => described.parts.get(attachment) ?? []));
+    if (text || own.length === 0) parts.push({ tag: "said", text: text || "[no words, only a mention]" });
   }
-  const problems = all.filter(({ reading }) => reading.as === "nothing");
-  const usable = problems.length < all.length || all.length === 0 || parts.some(({ tag }) => tag === "said");
-  return { entry: { role: "user", parts }, problems, usable };
+  const usable =
+    attachments.length === 0 ||
+    attachments.some(({ reading }) => reading.as !== "nothing") ||
+    parts.some(({ tag }) => tag === "said");
+  return { entry: { role: "user", parts }, problems: described.problems, usable };
 }
 
-export function hasMedia({ parts, quote }: MessageEvent): boolean {
-  return [...parts, ...(quote?.parts ?? [])].some((part) => "source" in part);
+function heading({ actor, address, messages, config }: LinkedTurn): InputPart {
+  const from = actor.name || address.conversation.kind === "group" ? `, from ${nameOf(actor)}` : "";
+  return { tag: "context", text: `[${localMinute(messages[0].receivedAt, config.server.timezone)}${from}]` };
+}
+
+export function hasMedia(event: MessageEvent): boolean {
+  return mediaPartsOf(event).length > 0;
 }
 
 /** Everything but media, which is described once it has been read. */

@@ -1,11 +1,11 @@
 import type { Agent } from "../agents/agent.ts";
 import type { Gateway } from "../gateway.ts";
 import { gistOf, keepHeard } from "../inbox/heard.ts";
-import { waitingIn } from "../inbox/messages.ts";
+import { rewriteEvent, withoutMedia } from "../inbox/messages.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
-import type { Context } from "./context.ts";
-import { nameOf } from "./labels.ts";
+import { type Context, hasMedia } from "./context.ts";
+import { nameOf, quoted } from "./labels.ts";
 import type { Window } from "./sessions.ts";
 import { askerOf, systemPrompt } from "./setting.ts";
 import type { LinkedTurn, TurnResult } from "./turn.ts";
@@ -26,37 +26,45 @@ export function staySilent(
   detail?: string,
 ): TurnResult {
   const write = (): void => {
-    for (const { event } of messages) {
+    for (const { id, event } of messages) {
       keepHeard(gateway, address.conversation.id, { sender: event.sender, text: gistOf(event.parts), injected: false });
+      if (hasMedia(event)) rewriteEvent(gateway.store, id, withoutMedia(event));
     }
   };
   return { outcome: "silent", reason, detail, replies: [], write };
 }
 
 /** Asks the model, in a few words, whether to answer. Gives the ending if not, which it also is when the asking fails. */
-export async function declineUnasked(
+export function declineUnasked(
   gateway: Gateway,
   turn: LinkedTurn,
   agent: Agent,
   context: Context,
   window: Window,
 ): Promise<TurnResult | undefined> {
-  // Someone who did address the bot must not wait for this, and their turn will hear it anyway.
-  const queue = waitingIn(gateway.store, turn.address.conversation.id, "queue");
-  if (queue.some(({ route }) => route === "agent")) return staySilent(gateway, turn, "not-addressed");
+  // Someone who does address the bot must not wait for this, and their turn will hear the talk anyway.
+  return gateway.turns.untilNeeded(turn.address.conversation.id, async (needed) => {
+    try {
+      needed.throwIfAborted();
+      const asker = { ...askerOf(turn), signal: AbortSignal.any([turn.signal, needed]) };
+      const wanted = await agent.judge(questionOf(turn, context, window), asker);
+      return wanted ? undefined : staySilent(gateway, turn, "not-addressed");
+    } catch (error) {
+      turn.signal.throwIfAborted();
+      if (needed.aborted) return staySilent(gateway, turn, "not-addressed", "a message for the bot came first");
+      return staySilent(gateway, turn, "classifier-failed", messageOf(error));
+    }
+  });
+}
 
+function questionOf(turn: LinkedTurn, { heard, said }: Context, window: Window): string {
   const last = window.entries.at(-1);
-  const question = [
-    `An assistant in a group chat has these instructions: ${JSON.stringify(shorten(systemPrompt(turn), EXCERPT))}`,
-    ...(last?.role === "assistant" ? [`It last said: ${JSON.stringify(shorten(last.text, EXCERPT))}`] : []),
-    ...context.heard.slice(-HEARD_SHOWN).map(({ text }) => shorten(text, EXCERPT)),
-    `Now ${nameOf(turn.actor)} writes: ${JSON.stringify(shorten(context.said.map(({ text }) => text).join("\n"), 2 * EXCERPT))}`,
+  const words = said.map(({ text, message }) => text || gistOf(message.event.parts.filter((part) => "source" in part)));
+  return [
+    `An assistant in a group chat has these instructions: ${quoted(shorten(systemPrompt(turn), EXCERPT))}`,
+    ...(last?.role === "assistant" ? [`It last said: ${quoted(shorten(last.text, EXCERPT))}`] : []),
+    ...heard.slice(-HEARD_SHOWN).map(({ text }) => shorten(text, EXCERPT)),
+    `Now ${nameOf(turn.actor)} writes: ${quoted(shorten(words.join("\n"), 2 * EXCERPT))}`,
     "Is that meant for the assistant, or a question it can help with? Answer only YES or NO.",
   ].join("\n");
-  try {
-    return (await agent.judge(question, askerOf(turn))) ? undefined : staySilent(gateway, turn, "not-addressed");
-  } catch (error) {
-    turn.signal.throwIfAborted();
-    return staySilent(gateway, turn, "classifier-failed", messageOf(error));
-  }
 }

@@ -1,3 +1,4 @@
+import type { MessageEvent } from "../contract/index.ts";
 import {
   isBareMedia,
   type Lane,
@@ -7,8 +8,10 @@ import {
   waitingIn,
   withEvent,
 } from "../inbox/messages.ts";
+import { mediaPartsOf } from "../media/rows.ts";
 import { SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
+import { LONGEST_QUOTE } from "./labels.ts";
 import type { Turn } from "./turn.ts";
 
 const MOST_MERGED_FILES = 10;
@@ -23,10 +26,10 @@ export function pickTurn(services: Services, conversation: number, lane: Lane): 
   const waiting = waitingIn(services.store, conversation, lane);
   const waits = new Map<string, number>();
   for (const [index, first] of waiting.entries()) {
-    if (waits.size > 0 && !reachesAgent(first.route)) break;
     if (waits.has(first.sender)) continue;
-    const messages = gather(services, first, waiting.slice(index + 1));
-    const waitMs = captionWaitMs(services, messages);
+    const later = waiting.slice(index + 1);
+    const messages = gather(services, first, later);
+    const waitMs = captionWaitMs(services, messages, later);
     if (waitMs <= 0) return messages;
     // Other people's words do not wait for this sender's caption.
     waits.set(first.sender, waitMs);
@@ -38,25 +41,34 @@ export function pickTurn(services: Services, conversation: number, lane: Lane): 
 function gather(services: Services, first: WaitingMessage, later: WaitingMessage[]): Turn["messages"] {
   const { store, config } = services;
   const messages: Turn["messages"] = [withEvent(store, first)];
-  if (!reachesAgent(first.route) || isSuspect(services, first)) return messages;
-  let room = config().turns.max_merged_characters - textOf(messages[0].event).length;
-  let files = 0;
-  let open = first.route !== "resume";
+  if (!reachesAgent(first.route)) return messages;
+  let room = config().turns.max_merged_characters - lengthOf(messages[0].event);
+  let files = mediaPartsOf(messages[0].event).length;
+  let open = first.route !== "resume" && !isSuspect(services, first);
   for (const next of later) {
     open &&= reachesAgent(next.route);
-    if (next.sender !== first.sender || next.route === "resume" || !(open || next.route === "steer")) continue;
+    const corrects = next.route === "steer" && !isSuspect(services, next);
+    if (next.sender !== first.sender || next.route === "resume" || !(open || corrects)) continue;
     const message = withEvent(store, next);
-    room -= textOf(message.event).length;
-    files += message.event.parts.filter((part) => "source" in part).length;
-    open &&= room >= 0 && files < MOST_MERGED_FILES && !isSuspect(services, next);
-    if (open || next.route === "steer") messages.push(message);
+    const more = mediaPartsOf(message.event).length;
+    room -= lengthOf(message.event);
+    files += more;
+    open &&= room >= 0 && (more === 0 || files <= MOST_MERGED_FILES) && !isSuspect(services, next);
+    if (open || corrects) messages.push(message);
   }
   return messages;
 }
 
-function captionWaitMs({ clock, config }: Services, messages: Turn["messages"]): number {
+function lengthOf(event: MessageEvent): number {
+  return textOf(event).length + (event.quote ? Math.min(textOf(event.quote).length, LONGEST_QUOTE) : 0);
+}
+
+function captionWaitMs({ clock, config }: Services, messages: Turn["messages"], later: WaitingMessage[]): number {
   const [first] = messages;
   if (!reachesAgent(first.route) || !messages.every(({ event }) => isBareMedia(event))) return 0;
+  // No caption can join across a command, or across a message that had to be left for the next turn.
+  const own = later.filter(({ sender }) => sender === first.sender);
+  if (own.length >= messages.length || !later.every(({ route }) => reachesAgent(route))) return 0;
   const { gather_seconds, longest_gather_seconds } = config().media;
   const last = messages.at(-1) ?? first;
   const until = Math.min(last.receivedAt + gather_seconds * SECOND, first.receivedAt + longest_gather_seconds * SECOND);

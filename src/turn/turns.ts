@@ -1,7 +1,14 @@
 import type { Channels } from "../channels/channels.ts";
 import { isAdmin } from "../inbox/access.ts";
 import { conversationById } from "../inbox/conversations.ts";
-import { conversationsWithWaiting, type Lane, reachesAgent, waitingIn, withdrawWaiting } from "../inbox/messages.ts";
+import {
+  conversationsWithWaiting,
+  type Lane,
+  reachesAgent,
+  type WaitingMessage,
+  waitingIn,
+  withdraw,
+} from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
@@ -22,6 +29,8 @@ export class Turns {
   readonly #running: Record<Lane, Map<number, Running>> = { queue: new Map(), express: new Map() };
   /** Cancels the timer of each conversation that waits for a caption. */
   readonly #gathering = new Map<number, () => void>();
+  /** What `untilNeeded` does when its conversation is woken. */
+  readonly #onWake = new Map<number, () => void>();
   /** Conversations whose next message waits for the running suspect, or undefined while none is running. */
   #behindSuspect: Set<number> | undefined;
   #draining = false;
@@ -36,6 +45,7 @@ export class Turns {
   }
 
   wake(conversation: number, lanes: readonly Lane[] = ["queue", "express"]): void {
+    this.#onWake.get(conversation)?.();
     for (const lane of lanes) this.#workers[lane].wake(conversation);
   }
 
@@ -59,21 +69,48 @@ export class Turns {
   /** Has the sender's running turn, if they have one, start again with the correction that has just been stored. */
   steer(conversation: number, sender: string, correction: number): void {
     const running = this.#runningFor(conversation, sender, correction);
-    const known = running?.turn.messages.some(({ id }) => id === correction);
-    if (running && !known && reachesAgent(running.turn.messages[0].route)) running.steer();
+    if (running && !holds(running.turn, correction) && reachesAgent(running.turn.messages[0].route)) running.steer();
   }
 
-  /** Stops the running turn of the sender of `command`, else takes back what they have waiting. Says if there was any. */
-  async stop({ address, actor, id }: Turn): Promise<boolean> {
+  /** Runs `work` with a signal that ends once anything but unaddressed talk waits in the conversation. */
+  async untilNeeded<T>(conversation: number, work: (needed: AbortSignal) => Promise<T>): Promise<T> {
+    const needed = new AbortController();
+    const look = (): void => {
+      if (waitingIn(this.services.store, conversation, "queue").some(({ route }) => route !== "maybe")) needed.abort();
+    };
+    this.#onWake.set(conversation, look);
+    try {
+      look();
+      return await work(needed.signal);
+    } finally {
+      this.#onWake.delete(conversation);
+    }
+  }
+
+  /**
+   * Stops the running turn of the sender of `command`, with its corrections, else takes back all that they have waiting.
+   * Says if there was any.
+   */
+  async stop(command: Turn): Promise<boolean> {
     const { store } = this.services;
+    const { address, actor, id } = command;
     const conversation = address.conversation.id;
+    const own = (): WaitingMessage[] =>
+      waitingIn(store, conversation, "queue").filter(
+        (message) => message.sender === actor.id && message.id < id && reachesAgent(message.route),
+      );
     // Decided inside the write, so that no turn can start on a message between looking and withdrawing.
-    const found = await store.note(
-      () => this.#runningFor(conversation, actor.id, id) ?? withdrawWaiting(store, conversation, actor.id, id),
-    );
+    const found = await store.note(() => {
+      const running = this.#runningFor(conversation, actor.id, id);
+      const unwanted = own().filter(({ id, route }) => !running || (route === "steer" && !holds(running.turn, id)));
+      withdraw(store, unwanted);
+      return running ?? unwanted.length > 0;
+    });
     if (typeof found === "boolean") return found;
     found.interrupt("stopped");
     await found.done;
+    // It may just have given way to a correction, and so be about to run again.
+    if (!this.#draining && own().some(({ id }) => id === found.turn.id)) await this.stop(command);
     return true;
   }
 
@@ -151,4 +188,8 @@ export class Turns {
     this.#behindSuspect = undefined;
     for (const conversation of waiting) this.wake(conversation);
   }
+}
+
+function holds({ messages }: Turn, message: number): boolean {
+  return messages.some(({ id }) => id === message);
 }
