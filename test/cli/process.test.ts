@@ -1,5 +1,5 @@
 import { afterAll, expect, setDefaultTimeout, test } from "bun:test";
-import { existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { version } from "../../package.json";
 import { cleanUp, runToEnd } from "../../scripts/support/children.ts";
@@ -49,12 +49,21 @@ test("--help, --version and an unknown command answer, and create nothing", asyn
   expect(readdirSync(turnpike.folder)).toEqual([]);
 });
 
+test("chat refuses a mistyped --config, and creates nothing", async () => {
+  await using turnpike = prepare();
+  expectRefusal(await turnpike.cli("chat", "hi", "--config", "confg.toml"), /confg\.toml: the config does not exist/);
+  expect(readdirSync(turnpike.folder)).toEqual([]);
+});
+
 test("the first run writes a commented config, and all that is created is private whatever the umask", async () => {
   const executable = ["sh", "-c", 'umask 0; exec "$@"', "sh", ...FROM_SOURCE];
   await using turnpike = prepare(undefined, { executable });
-  // `chat` opens no port, and the starter config names a fixed one.
-  const first = await turnpike.cli("chat", "hi");
-  expect(first.stdout).toContain("No model is set yet");
+  // The starter names a fixed port, so this run is made to end before it listens.
+  const data = join(turnpike.folder, "data");
+  writeFileSync(data, "");
+  expect((await turnpike.cli("run")).code).toBe(1);
+  rmSync(data);
+  expect((await turnpike.cli("chat", "hi")).stdout).toContain("No model is set yet");
   const starter = readFileSync(turnpike.configFile, "utf8");
   expect(starter).toMatch(/^# \[models\.local\]$/m);
 

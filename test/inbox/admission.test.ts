@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { en } from "../../src/notices/en.ts";
 import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.ts";
 import { until } from "../support/clock.ts";
+import { reasons } from "../support/flows.ts";
 import { startWorld } from "../support/world.ts";
 
-const reasons = (world) => world.trace().map(({ verdict, reason }) => reason ?? verdict);
 const nobody = { admins: undefined, allow_users: undefined, allow_groups: undefined };
 
 describe("A1: access", () => {
@@ -215,4 +215,14 @@ test("observers hear of every kind of event, and only messages reach an agent", 
   await until(() => heard.length === 3);
   expect(heard).toEqual(["chat member", "chat reaction", "chat state"]);
   expect(world.model.requests).toHaveLength(1);
+});
+
+test("N3: a claim code that `status` made first still reaches the log, with the time that it has left", async () => {
+  const world = await startWorld({ config: { channels: { chat: nobody } } });
+  await until(() => world.logs.some((line) => line.includes("/start ")));
+  await world.clock.advance(16 * MINUTE);
+  const { code } = world.status().channels[0].claim;
+  await world.clock.advance(5 * MINUTE);
+  for (const text of ["hi", "hello?"]) await world.platform.say(text);
+  expect(world.logs.filter((line) => line.includes(code))).toEqual([expect.stringContaining("within 10 minutes")]);
 });

@@ -34,6 +34,7 @@ export const lastWords = ({ messages }) => {
 /**
  * The whole program in this process, on a clock that stands still, with a simulated model and the channel `chat` of a
  * fake platform. `telegram` and `native` add the channels `tg` and `api` on their simulators. `config` is merged in.
+ * `network` is the guarded fetcher's resolver and judge of addresses.
  * Everything is stopped and removed when the test ends.
  */
 export async function startWorld({
@@ -44,6 +45,7 @@ export async function startWorld({
   platform: platformOptions,
   model: modelOptions,
   definitions: more = [],
+  network,
 } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "turnpike-"));
   const configFile = join(folder, "config.toml");
@@ -141,6 +143,7 @@ export async function startWorld({
         env,
         clock,
         output,
+        network,
       });
     },
 
