@@ -55,7 +55,13 @@ export class ModelAgent implements Agent {
   }
 
   async judge(text: string, asking: Pick<Situation, "actor" | "signal" | "onUse">): Promise<boolean> {
-    const options = { withTools: false, priority: "person", maxTokens: 8, noThinking: true, onText: ignore } as const;
+    const options = {
+      withTools: false,
+      priority: "background",
+      maxTokens: 8,
+      noThinking: true,
+      onText: ignore,
+    } as const;
     const verdict = await this.#outsideSession(asking).ask({ ...options, entries: question(text) });
     return /^\W*(yes|是)/i.test(verdict.text);
   }

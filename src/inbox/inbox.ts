@@ -21,6 +21,7 @@ import {
   waitingIn,
   withoutMedia,
 } from "./messages.ts";
+import { withStoredQuote } from "./quotes.ts";
 import { type Refusal, recordRefusal } from "./refusals.ts";
 import type { Parsed } from "./webhook.ts";
 
@@ -72,7 +73,7 @@ export class Inbox {
     const verdicts = events
       .map((event) => (event.type === "button" ? pressAsMessage(event) : event))
       .filter((event) => event?.type === "message")
-      .map((event) => admit(services, this.claims, channel, event));
+      .map((event) => admit(services, this.claims, channel, withStoredQuote(services.store, channel, event)));
     const work = (): Receipt[] => {
       if (cursor !== undefined) writeValue(services, channel.bot, "cursor", cursor);
       return verdicts.map((verdict) => this.#store(channel, verdict));

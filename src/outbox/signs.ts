@@ -1,7 +1,8 @@
-import type { Adapter, PlatformError } from "../contract/index.ts";
+import type { Adapter, Allowance, PlatformError } from "../contract/index.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
+import { Ledger } from "./allowances.ts";
 import type { Address, Outbox } from "./outbox.ts";
 import { destinationOf } from "./replies.ts";
 
@@ -18,9 +19,24 @@ const REMOVAL_RETRY_MS = 5 * SECOND;
 
 /** Each of these shows its sign until the returned function is called. */
 export function showTyping(services: Services, outbox: Outbox, address: Address): () => void {
-  const { typing } = address.channel.adapter;
+  const { adapter } = address.channel;
+  const { typing } = adapter;
+  const allowance = typing?.usesAllowance ? adapter.capabilities(address.conversation).allowance : undefined;
+  if (allowance) return show(services, outbox, address, typingOnAllowance(services, address, allowance));
   const set: Sign["set"] = (adapter, on, signal) => adapter.typing?.set(destinationOf(address), on, signal);
   return show(services, outbox, address, typing && { name: "typing", set, refreshMs: typing.refreshMs });
+}
+
+/** It costs a send, so it is set once, and only if the answer can spare one. */
+function typingOnAllowance(services: Services, address: Address, allowance: Allowance): Sign {
+  const ledger = new Ledger(services, address.conversation.id, allowance);
+  const set: Sign["set"] = async (adapter, on, signal) => {
+    const booking = on && (await services.store.commit(() => ledger.book(address.inReplyTo?.id, ledger.reserve)));
+    if (!booking) return;
+    const { inReplyTo, sequence } = booking;
+    await adapter.typing?.set({ ...destinationOf({ ...address, inReplyTo }), sequence }, true, signal);
+  };
+  return { name: "typing", set };
 }
 
 export function showReaction(services: Services, outbox: Outbox, address: Address): () => void {

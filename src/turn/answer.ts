@@ -136,7 +136,8 @@ function remember(gateway: Gateway, turn: LinkedTurn, plan: Plan, { result, situ
   const { store, summaries } = gateway;
   const { agent, binding, window, context } = plan;
   const session = extendSession(gateway, binding, window, result);
-  // What was heard is offered again if this turn left nothing in the history.
-  if (context.heardUntil && result.entries.length > 0) updateBinding(store, binding, "heard_until", context.heardUntil);
+  // What was heard is offered again if this turn left nothing in the history, unless it may be what the model refused.
+  const used = result.entries.length > 0 || (result.ending.kind === "failed" && result.ending.failure === "rejected");
+  if (context.heardUntil && used) updateBinding(store, binding, "heard_until", context.heardUntil);
   if (session !== null && result.crowded) store.afterCommit(() => summaries.begin(session, agent, situation, turn));
 }

@@ -3,6 +3,7 @@ import type { MessageEvent, Part } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { type Heard, heardSince } from "../inbox/heard.ts";
 import { type StoredMessage, textOf } from "../inbox/messages.ts";
+import { withFetchedQuote } from "../inbox/quotes.ts";
 import type { ReadAttachment } from "../media/media.ts";
 import { mediaPartsOf } from "../media/rows.ts";
 import { localMinute } from "../runtime/calendar.ts";
@@ -35,7 +36,8 @@ export async function gatherContext(
   roomBytes: () => Promise<number>,
 ): Promise<Context> {
   const context: Context = { said: [], heard: [], heardUntil: undefined };
-  for (const message of turn.messages.filter(({ route }) => route !== "resume")) {
+  for (const stored of turn.messages.filter(({ route }) => route !== "resume")) {
+    const message = { ...stored, event: await withFetchedQuote(turn.address.channel, stored.event, turn.signal) };
     const { parts, quote } = message.event;
     const hooked = await gateway.hooks.run("messageReceived", {
       ...placeOf(turn),

@@ -209,3 +209,22 @@ test("metered calls are counted by the month, kept across a crash, and admins ar
   await world.crash(() => world.clock.advance(31 * 24 * HOUR));
   expect(world.status().channels[0].calls.thisMonth).toBe(0);
 });
+
+test.each([
+  [4, [1], 2],
+  [1, [], 1],
+])("D8: typing that counts is set once, if %d sends can spare it", async (sends, typed, answered) => {
+  const sequences = [];
+  const typing = { usesAllowance: true, set: async (to) => void sequences.push(to.sequence) };
+  const extend = (adapter) => ({
+    ...adapter,
+    typing,
+    send: (to, ...rest) => adapter.send(to, { ...rest[0], text: `${to.sequence}` }, rest[1]),
+  });
+  const world = await startWorld({ platform: { capabilities: { allowance: { ...PER_MESSAGE, sends } }, extend } });
+  const answer = await answering(world);
+  await pass(world, 20 * SECOND);
+  await answer.write("done");
+  await answer.end();
+  expect([sequences, world.platform.texts()]).toEqual([typed, [String(answered)]]);
+});
