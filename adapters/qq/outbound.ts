@@ -1,0 +1,107 @@
+import * as z from "zod";
+import type { Button, Destination, OutgoingMessage, Sent } from "../../src/contract/index.ts";
+import { type Api, chatPath } from "./api.ts";
+import type { Settings } from "./definition.ts";
+import type { ReplyContext } from "./inbound.ts";
+import { defanged, disarmed, markdownOf } from "./markup.ts";
+import { isRefusal } from "./refusals.ts";
+
+const [TEXT, MARKDOWN, TYPING, MEDIA] = [0, 2, 6, 7];
+const [CALLBACK, EVERYONE] = [1, 2];
+const [ROWS, BUTTONS_A_ROW, LONGEST_LABEL] = [5, 5, 10];
+// A refused send may have used up its number, so a repaired one takes another, far above those that are handed out.
+const REPAIR_STEP = 10_000;
+
+export const receipt = z.object({
+  id: z.string().min(1),
+  ext_info: z
+    .object({ ref_idx: z.string().min(1) })
+    .optional()
+    .catch(undefined),
+});
+
+/** A quote names a message by its index, and nothing else that we do names it at all. */
+export const sentOf = ({ id, ext_info }: z.output<typeof receipt>): Sent => ({ id: ext_info?.ref_idx ?? id });
+
+/** What makes a send a reply. It is empty for a proactive one. */
+export interface Passive {
+  msg_id?: string;
+  event_id?: string;
+  msg_seq?: number;
+}
+
+const contextOf = ({ inReplyTo }: Destination): ReplyContext => (inReplyTo?.replyContext ?? {}) as ReplyContext;
+
+export function passiveOf(to: Destination, repairs = 0): Passive {
+  if (!to.inReplyTo || to.sequence === undefined) return {};
+  const { event } = contextOf(to);
+  return {
+    ...(event ? { event_id: event } : { msg_id: to.inReplyTo.id }),
+    msg_seq: to.sequence + repairs * REPAIR_STEP,
+  };
+}
+
+/** Anyone may press, since shared code judges who did. For the same reason no press disables another button. */
+function keyboardOf(buttons: Button[]): object {
+  const keys = buttons.slice(0, ROWS * BUTTONS_A_ROW).map((button, index) => {
+    const label = [...button.label].slice(0, LONGEST_LABEL).join("");
+    return {
+      id: String(index + 1),
+      render_data: { label, visited_label: label, style: 1 },
+      action: { type: CALLBACK, data: button.value, permission: { type: EVERYONE }, unsupport_tips: button.value },
+    };
+  });
+  const rows = Object.values(Object.groupBy(keys, (_, index) => Math.floor(index / BUTTONS_A_ROW)));
+  return { content: { rows: rows.map((row) => ({ buttons: row })) } };
+}
+
+export class Outbound {
+  constructor(
+    private readonly settings: Settings,
+    private readonly api: Api,
+  ) {}
+
+  /** Shared code can make markup plainer. Dropping buttons and defanging links are left to us. */
+  async text(to: Destination, message: OutgoingMessage, signal: AbortSignal, repairs = 0): Promise<Sent> {
+    const { text, format, buttons } = message;
+    const keyboard = buttons?.length ? keyboardOf(buttons) : undefined;
+    const rich = this.settings.markdown && (format === "markup" || keyboard !== undefined);
+    const quoted = message.quote ? contextOf(to).index : undefined;
+    const content = rich
+      ? { msg_type: MARKDOWN, markdown: { content: markdownOf(message) }, keyboard }
+      : { msg_type: TEXT, content: disarmed(text), message_reference: quoted && { message_id: quoted } };
+    try {
+      return await this.#post(to, content, signal, repairs);
+    } catch (error) {
+      if (keyboard && isRefusal(error, "keyboard", "markdown", "link")) {
+        return this.text(to, { ...message, buttons: undefined }, signal, repairs + 1);
+      }
+      if (rich || !isRefusal(error, "link") || defanged(text) === text) throw error;
+      return this.text(to, { ...message, text: defanged(text) }, signal, repairs + 1);
+    }
+  }
+
+  media(to: Destination, fileInfo: string, signal: AbortSignal): Promise<Sent> {
+    return this.#post(to, { msg_type: MEDIA, media: { file_info: fileInfo } }, signal);
+  }
+
+  /** Only a private chat has it. It cannot be switched off, and fades after a minute. */
+  async typing(to: Destination, on: boolean, signal: AbortSignal): Promise<void> {
+    const passive = passiveOf(to);
+    if (!on || to.conversation.kind !== "private" || !passive.msg_seq) return;
+    const body = { msg_type: TYPING, input_notify: { input_type: 1, input_second: 60 }, ...passive };
+    const path = `${chatPath(to.conversation)}/messages`;
+    await this.api.call({ to: "show typing", path, body, answer: z.unknown() }, signal);
+  }
+
+  async #post(to: Destination, content: object, signal: AbortSignal, repairs = 0): Promise<Sent> {
+    const path = `${chatPath(to.conversation)}/messages`;
+    const body = { ...content, ...passiveOf(to, repairs) };
+    try {
+      return sentOf(await this.api.call({ to: "send a message", path, body, answer: receipt, shows: true }, signal));
+    } catch (error) {
+      if (isRefusal(error, "alreadySent")) return {};
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import {
+  type Content,
+  type Destination,
+  type DraftUpdate,
+  type KeyValues,
+  type NativeDraft,
+  type OutgoingMessage,
+  PlatformError,
+  type Sent,
+} from "../../src/contract/index.ts";
+import { type Api, chatPath } from "./api.ts";
+import type { Settings } from "./definition.ts";
+import { disarmed, markdownOf } from "./markup.ts";
+import { type Passive, passiveOf, receipt, sentOf } from "./outbound.ts";
+import { isRefusal, Refusal } from "./refusals.ts";
+
+const [GENERATING, FINISHED] = [1, 10];
+const BROKEN_OFF = " …";
+// A frame whose answer was lost leaves QQ's count ahead of the handle's.
+const MOST_LOST_FRAMES = 2;
+const ABANDONED_KEY = "abandoned-streams";
+const MOST_ABANDONED = 50;
+
+/** A stream as its handle has it: what QQ is known to show, and the number of the next frame. */
+interface Stream {
+  id?: string;
+  passive: Passive;
+  type: "markdown" | "text";
+  text: string;
+  index: number;
+}
+
+interface Frame {
+  input_mode: "replace" | "append";
+  input_state: number;
+  content_raw: string;
+}
+
+const isFinal = (error: unknown): error is Refusal => error instanceof Refusal && error.next !== "retry";
+const textOf = ({ type }: Stream, content: Content): string =>
+  type === "markdown" ? markdownOf(content) : disarmed(content.text);
+
+/** A private chat's streamed message, which can only grow. */
+export class Streams implements NativeDraft {
+  readonly appendOnly = true;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly api: Api,
+    private readonly storage: KeyValues,
+  ) {}
+
+  async update(to: Destination, draft: DraftUpdate, signal: AbortSignal): Promise<string | undefined> {
+    const stream: Stream = draft.handle
+      ? JSON.parse(draft.handle)
+      : { passive: passiveOf(to), type: this.settings.markdown ? "markdown" : "text", text: "", index: 0 };
+    const text = textOf(stream, draft);
+    try {
+      const frame = { input_mode: "replace", input_state: GENERATING, content_raw: text } as const;
+      const { id, index } = await this.#push(to, stream, frame, signal);
+      return JSON.stringify({ ...stream, id: stream.id ?? id, text, index: index + 1 });
+    } catch (error) {
+      // An earlier try opened it after all, and its id is lost.
+      if (!stream.id && isRefusal(error, "alreadySent")) return undefined;
+      throw isFinal(error) ? new PlatformError("anew", error.message) : error;
+    }
+  }
+
+  async finish(to: Destination, handle: string, message: OutgoingMessage, signal: AbortSignal): Promise<Sent> {
+    const stream: Stream = JSON.parse(handle);
+    const text = textOf(stream, message);
+    let cause = "the answer cannot continue the stream that was begun";
+    if (text.startsWith(stream.text) && !message.attachment && !message.buttons?.length) {
+      try {
+        const frame = { input_mode: "replace", input_state: FINISHED, content_raw: text } as const;
+        return (await this.#push(to, stream, frame, signal)).sent;
+      } catch (error) {
+        if (!isFinal(error)) throw error;
+        if (isRefusal(error, "alreadySent") && !(await this.#abandoned()).includes(stream.id)) return {};
+        cause = error.message;
+      }
+    }
+    await this.#abandon(to, stream, signal);
+    throw new PlatformError("anew", cause);
+  }
+
+  /** QQ says the same of any closed stream, so without this a repeated `finish` could take one for a whole answer. */
+  async #abandoned(): Promise<(string | undefined)[]> {
+    return JSON.parse((await this.storage.get(ABANDONED_KEY)) ?? "[]");
+  }
+
+  /** A stream that is left open may shrink to its first frame. The answer does not wait on one that will not close. */
+  async #abandon(to: Destination, stream: Stream, signal: AbortSignal): Promise<void> {
+    const abandoned = [...(await this.#abandoned()), stream.id];
+    await this.storage.set(ABANDONED_KEY, JSON.stringify(abandoned.slice(-MOST_ABANDONED)));
+    const close = (input_mode: Frame["input_mode"], content_raw: string): Promise<unknown> =>
+      this.#push(to, stream, { input_mode, input_state: FINISHED, content_raw }, signal);
+    await close("replace", stream.text + BROKEN_OFF)
+      .catch((error: unknown) => isRefusal(error, "prefix") && close("append", BROKEN_OFF))
+      .catch(() => undefined);
+    signal.throwIfAborted();
+  }
+
+  async #push(
+    to: Destination,
+    stream: Stream,
+    frame: Frame,
+    signal: AbortSignal,
+  ): Promise<{ id: string; index: number; sent: Sent }> {
+    const path = `${chatPath(to.conversation)}/stream_messages`;
+    for (let index = stream.index; ; index++) {
+      const body = { ...stream.passive, ...frame, content_type: stream.type, index, stream_msg_id: stream.id };
+      try {
+        const answer = await this.api.call(
+          { to: "stream a message", path, body, answer: receipt, shows: true },
+          signal,
+        );
+        return { id: answer.id, index, sent: sentOf(answer) };
+      } catch (error) {
+        // No code is documented for a wrong index.
+        const mayBeTheIndex = isFinal(error) && [undefined, "malformed", "alreadySent"].includes(error.reason);
+        if (!stream.id || !mayBeTheIndex || index >= stream.index + MOST_LOST_FRAMES) throw error;
+      }
+    }
+  }
+}
