@@ -39,7 +39,8 @@ export class Receiver {
     let answered = false;
     this.#announce(AbortSignal.any([signal, ended.signal])).then((works) => works && !answered && proveAlive());
     try {
-      while (!signal.aborted) {
+      for (;;) {
+        signal.throwIfAborted();
         const startedAt = clock.now();
         const { msgs, get_updates_buf, longpolling_timeout_ms } = await this.#poll(cursor, signal);
         answered = true;

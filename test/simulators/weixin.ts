@@ -42,7 +42,7 @@ export function weixinSimulator({ now = Date.now, bound = true, keepsCalls = tru
   // Neighbours among these ids are the same number once rounded.
   let lastId = 7_400_000_000_000_000_000n;
   let lastTime = 0;
-  let binding;
+  let binding = null;
 
   function bind(user, server) {
     const keepsId = binding && !switches.newBotIds;
