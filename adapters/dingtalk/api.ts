@@ -1,0 +1,152 @@
+import * as z from "zod";
+import {
+  AccessToken,
+  type AdapterContext,
+  type Attachment,
+  isTrusted,
+  PlatformError,
+  statusError,
+} from "../../src/contract/index.ts";
+import type { Settings } from "./definition.ts";
+import { CURES, isPassing, Refusal, recast, repeatable } from "./errors.ts";
+
+export interface Call<Answer> {
+  /** Completes "DingTalk refused to …". */
+  to: string;
+  method?: "GET" | "PUT";
+  body?: object;
+  answer: z.ZodType<Answer>;
+}
+
+export const anything = z.object({});
+const code = z.coerce.string().regex(/^[\w.-]{1,100}$/);
+const outcome = z.object({ errcode: code.optional(), code: code.optional().catch(undefined) });
+const issued = z.object({ accessToken: z.string().min(1), expireIn: z.number().positive() });
+const ticketed = z.object({ endpoint: z.url({ protocol: /^wss?$/ }), ticket: z.string().min(1) });
+const uploaded = z.object({ media_id: z.string().regex(/^[^\s()<>]+$/) });
+const located = z.object({ downloadUrl: z.url() });
+
+export const ROBOT_TOPIC = "/v1.0/im/bot/messages/get";
+
+/** Both of DingTalk's hosts. One fails by its status and a `code`, and the other by HTTP 200 and an `errcode`. */
+export class Api {
+  readonly #token: AccessToken;
+  /** The code that the latest message named. */
+  seenRobotCode: string | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly context: AdapterContext,
+  ) {
+    this.#token = new AccessToken(context.clock, async (signal) => {
+      const body = { appKey: settings.client_id, appSecret: settings.client_secret };
+      const call = { to: "sign the app in", body, answer: issued };
+      const { accessToken, expireIn } = await this.#withCredentials("/v1.0/oauth2/accessToken", call, signal);
+      return { value: accessToken, expiresInMs: expireIn * 1000 };
+    });
+  }
+
+  get robotCode(): string {
+    return this.settings.robot_code || this.seenRobotCode || this.settings.client_id;
+  }
+
+  async signIn(signal: AbortSignal): Promise<void> {
+    await this.#token.get(signal);
+  }
+
+  /** The address of a new socket, which works once. */
+  async openGateway(signal: AbortSignal): Promise<string> {
+    const { client_id: clientId, client_secret: clientSecret } = this.settings;
+    const body = { clientId, clientSecret, ua: "turnpike", subscriptions: [{ type: "CALLBACK", topic: ROBOT_TOPIC }] };
+    const call = { to: "open a connection", body, answer: ticketed };
+    const { endpoint, ticket } = await this.#withCredentials("/v1.0/gateway/connections/open", call, signal);
+    const url = new URL(endpoint);
+    url.hash = "";
+    url.searchParams.set("ticket", ticket);
+    return url.href;
+  }
+
+  /** A call on the API host, which counts against the monthly quota. */
+  call<Answer>(path: string, call: Call<Answer>, signal: AbortSignal): Promise<Answer> {
+    return this.#metered(signal, (token) =>
+      this.request(this.settings.api_url + path, call, signal, { "x-acs-dingtalk-access-token": token }),
+    );
+  }
+
+  async upload({ type, name, content }: Attachment, signal: AbortSignal): Promise<string> {
+    const body = new FormData();
+    body.set("media", new File([await content.arrayBuffer()], name));
+    const { media_id } = await this.#metered(signal, (token) => {
+      const url = `${this.settings.oapi_url}/media/upload?${new URLSearchParams({ access_token: token, type })}`;
+      return this.request(url, { to: "take an upload", body, answer: uploaded }, signal);
+    }).catch(repeatable);
+    return media_id;
+  }
+
+  async download(downloadCode: string, signal: AbortSignal): Promise<ReadableStream<Uint8Array>> {
+    const { api_url, media_domains } = this.settings;
+    const call = { to: "hand over a file", body: { downloadCode, robotCode: this.robotCode }, answer: located };
+    const { downloadUrl } = await this.call("/v1.0/robot/messageFiles/download", call, signal)
+      .catch(repeatable)
+      .catch(recast(["hold"], "fatal"));
+    // DingTalk names its storage by http, and the signature holds for https too.
+    const address = isTrusted(downloadUrl, [api_url], []) ? downloadUrl : downloadUrl.replace(/^http:/, "https:");
+    if (!isTrusted(address, [api_url], media_domains)) {
+      const cure = "If that host is DingTalk's, add its domain to media_domains.";
+      throw new PlatformError("fatal", `DingTalk keeps a file on ${new URL(address).host}`, { cure });
+    }
+    const response = await this.context.fetch(address, { signal, redirect: "manual" }).catch(repeatable);
+    if (response.ok && response.body) return response.body;
+    await response.body?.cancel().catch(() => undefined);
+    throw statusError(response, "DingTalk's storage", this.context.clock.now());
+  }
+
+  /** One request with no token. */
+  async request<Answer>(
+    url: string,
+    { to, method, body, answer }: Call<Answer>,
+    signal: AbortSignal,
+    headers: Record<string, string> = {},
+  ): Promise<Answer> {
+    const isForm = body instanceof FormData;
+    const response = await this.context.fetch(url, {
+      method: method ?? "POST",
+      // Unless it is asked for JSON, the gateway answers in XML.
+      headers: { accept: "application/json", ...(!isForm && { "content-type": "application/json" }), ...headers },
+      body: isForm ? body : JSON.stringify(body),
+      redirect: "manual",
+      signal,
+    });
+    const json: unknown = await response.json().catch(() => signal.throwIfAborted());
+    const { errcode = "0", code } = outcome.safeParse(json).data ?? {};
+    if (errcode !== "0") throw new Refusal(to, errcode, response.status);
+    const details = { cure: CURES.address };
+    if (!response.ok) {
+      if (code || response.status === 401) throw new Refusal(to, code ?? "HTTP 401", response.status);
+      throw statusError(response, new URL(url).host, this.context.clock.now(), details);
+    }
+    const { success, data } = answer.safeParse(json);
+    if (success) return data;
+    throw new PlatformError("unknown", `${new URL(url).host} gave no readable answer when asked to ${to}`, details);
+  }
+
+  #metered<Answer>(signal: AbortSignal, request: (token: string) => Promise<Answer>): Promise<Answer> {
+    const counted = (token: string): Promise<Answer> => {
+      this.context.countCall();
+      return request(token);
+    };
+    return this.#token.use(signal, counted, (error) => error instanceof Refusal && error.staleToken);
+  }
+
+  /** Nothing works without these calls, so a refusal that will not pass needs the operator. */
+  async #withCredentials<Answer>(path: string, call: Call<Answer>, signal: AbortSignal): Promise<Answer> {
+    const { api_url, client_id } = this.settings;
+    if (!client_id) throw new PlatformError("login", "client_id is not set", { cure: CURES.credentials });
+    return this.request(api_url + path, call, signal).catch((error: unknown) => {
+      if (!(error instanceof PlatformError) || isPassing(error)) return repeatable(error);
+      // A page from something in front of DingTalk says nothing about the credentials.
+      if (!(error instanceof Refusal)) throw new PlatformError("retry", error.message, error.details);
+      throw new PlatformError("login", error.message, { cure: error.details.cure ?? CURES.credentials });
+    });
+  }
+}
