@@ -12,7 +12,7 @@ import {
 import type { Definition } from "../contract/index.ts";
 import { codeOf, OperatorError } from "../runtime/errors.ts";
 import { createSynced, syncName, temporaryBeside, withFile } from "./files.ts";
-import { absolute, configError, readConfigText } from "./load.ts";
+import { absolute, configError, definitionsFor, readConfigText } from "./load.ts";
 import { header } from "./suggest.ts";
 import { parseToml } from "./syntax.ts";
 import { isTable, type Values, valueAt, writtenKey } from "./tables.ts";
@@ -33,11 +33,12 @@ const CANNOT_REPLACE = /^(EBUSY|EXDEV|EACCES|EPERM|EROFS)$/;
  */
 export async function editConfig(
   path: string,
-  definitions: readonly Definition[],
+  known: readonly Definition[],
   change: (document: Values) => void,
 ): Promise<void> {
   const file = absolute(path);
   const { rewrite } = await import("./rewrite.ts");
+  const definitions = await definitionsFor(file, readConfigText(file), known);
   // Nothing is awaited between reading and saving, so this process's edits cannot interleave.
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const text = readConfigText(file);

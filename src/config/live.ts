@@ -19,6 +19,8 @@ export class LiveConfig {
   #reloading: Promise<unknown> = Promise.resolve();
   #stopWatching: (() => void) | undefined;
   #closed = false;
+  /** As the last reading found them, so that an unchanged third-party adapter is not run again. */
+  #definitions: ConfigFile["definitions"];
   /** The files that a refused config names. Mending one of them is worth a reload too. */
   #awaited: string[] = [];
   current: Config;
@@ -34,6 +36,7 @@ export class LiveConfig {
     private readonly first: Config,
   ) {
     this.current = first;
+    this.#definitions = file.definitions;
     this.loadedAt = parts.clock.now();
   }
 
@@ -47,10 +50,12 @@ export class LiveConfig {
   /** Never throws: a file that cannot be used leaves the last good config in force, and sets `refusal`. */
   reload(): Promise<void> {
     return this.#inOrder(async () => {
-      const { log, sources } = this.parts;
+      const { log, sources, clock } = this.parts;
       if (this.#closed) return;
       try {
-        const next = await resolveConfig(await readConfig(this.file.file, this.file.definitions), sources);
+        const file = await readConfig(this.file.file, this.#definitions, clock);
+        this.#definitions = file.definitions;
+        const next = await resolveConfig(file, sources);
         this.#awaited = next.watchedFiles;
         const broken = breaksWhatWorks(this.current, next);
         if (broken.length > 0) throw new ConfigError(broken);
@@ -88,7 +93,7 @@ export class LiveConfig {
   async #edit(
     change: (edits: typeof import("./edit.ts"), file: string, definitions: ConfigFile["definitions"]) => Promise<void>,
   ): Promise<void> {
-    await change(await import("./edit.ts"), this.file.file, this.file.definitions);
+    await change(await import("./edit.ts"), this.file.file, this.#definitions);
     await this.reload();
     if (this.refusal) throw new ConfigError(this.refusal);
   }

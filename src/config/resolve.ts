@@ -8,11 +8,13 @@ import { dotted, type Finding, locate } from "./findings.ts";
 import { lookUp, type SecretSources } from "./look-up.ts";
 import { parseReference, type SecretSetting, secretSettings } from "./references.ts";
 import type { ChannelSettings } from "./schema.ts";
-import { definitionOf, type Path, type Values, valueAt } from "./tables.ts";
+import { definitionOf, isExternal, type Path, type Values, valueAt } from "./tables.ts";
 
 export type { SecretSources } from "./look-up.ts";
 
 const REMOTE_CONCURRENCY = 8;
+/** Among a channel's settings, so that a change to its third-party adapter makes a new connection as any of them does. */
+const REVISION = Symbol("revision");
 
 type Owner = ChannelConfig | SecretOwner;
 
@@ -27,7 +29,7 @@ interface Fault {
 export async function resolveConfig(configFile: ConfigFile, sources: SecretSources): Promise<Config> {
   const { file, text } = configFile;
   const config = withoutSecrets(configFile);
-  const faults: Fault[] = [];
+  const faults: Fault[] = [...config.channels.values().flatMap(adapterFault)];
   for (const setting of secretSettings(configFile)) {
     const { table, key, scheme, written } = setting;
     const { owner, values } = homeOf(setting, config);
@@ -125,6 +127,7 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
     })),
     channels: byName(settings.channels, ({ type, ...keys }, name) => {
       const definition = definitionOf(type, definitions) as Definition;
+      const source = isExternal(definition) ? definition.source : undefined;
       const { own = [], shared = [] } = Object.groupBy(Object.entries(keys), ([key]) =>
         key in definition.settings.shape ? "own" : "shared",
       );
@@ -132,15 +135,22 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
         ...(Object.fromEntries(shared) as ChannelSettings),
         public_url: keys.public_url ?? settings.server.public_url,
         name,
-        definition,
-        settings: Object.fromEntries(own),
+        definition: source?.definition ?? definition,
+        settings: { ...Object.fromEntries(own), ...(source && { [REVISION]: source.revision }) },
         secrets: {},
       };
     }),
     warnings,
     faults: [],
-    watchedFiles: [...hookFiles],
+    watchedFiles: [...hookFiles, ...definitions.filter(isExternal).flatMap(({ source }) => source.files)],
   };
+}
+
+function adapterFault(owner: ChannelConfig): Fault[] {
+  const source = owner.enabled && isExternal(owner.definition) ? owner.definition.source : undefined;
+  if (!source?.fault) return [];
+  const message = `names ${source.files[0]}, which ${source.fault.message}`;
+  return [{ owner, finding: { path: ["channels", owner.name, "type"], message, cure: source.fault.cure } }];
 }
 
 function webhookInUse({ definition: { webhook }, settings }: ChannelConfig): Definition["webhook"] {

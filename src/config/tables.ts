@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Definition } from "../contract/index.ts";
+import type { ModuleFault } from "./external-module.ts";
 import { groups, schemas } from "./schema.ts";
 
 export type Path = readonly (string | number)[];
@@ -57,6 +58,19 @@ export function bare(setting: z.ZodType): z.ZodType {
 
 export function sectionShapes(): [string, Shape][] {
   return Object.entries(schemas.sections.shape).map(([name, section]) => [name, section.unwrap().shape]);
+}
+
+export const EXTERNAL = Symbol("external");
+
+/** A third-party adapter as the config knows it: its `type` is the path that was written. */
+export interface External extends Definition {
+  [EXTERNAL]: true;
+  /** It has either the file's own definition or a fault. The adapter's file is the first of `files`. */
+  source: { definition?: Definition; fault?: ModuleFault; revision: string; files: string[] };
+}
+
+export function isExternal(definition: Definition): definition is External {
+  return EXTERNAL in definition;
 }
 
 export function definitionOf(type: unknown, definitions: readonly Definition[]): Definition | undefined {

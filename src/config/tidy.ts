@@ -79,6 +79,7 @@ export function trimPasted(text: string): string {
 }
 
 function choiceOf(text: string, choices: readonly string[]): string {
+  if (choices.includes(trimPasted(text))) return trimPasted(text);
   const fold = (word: string): string => trimPasted(word).toLowerCase().replace(/[_ ]/g, "-");
   const wanted = fold(text);
   // A language may be given without its region, or with one that makes no difference.
