@@ -1,6 +1,7 @@
 import { type Adapter, type AdapterContext, type Capabilities, markdownDialect } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
-import { parseRequest } from "./inbound.ts";
+import { diagnose } from "./diagnose.ts";
+import { parseRequest, translate } from "./inbound.ts";
 import { deliver } from "./outbound.ts";
 import { isSigned } from "./signature.ts";
 
@@ -23,5 +24,7 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
       parse: parseRequest,
     },
     send: (to, message, signal) => deliver(settings, context, to, message, signal),
+    translate,
+    diagnose: async (signal) => [await diagnose(settings, context, signal)],
   };
 }

@@ -46,6 +46,8 @@ const body = z.strictObject({
   attachments: z.array(z.unknown()).max(MOST_ATTACHMENTS).pipe(z.array(attachment)).nullish(),
 });
 
+const request = z.object({ headers: z.record(z.string(), z.string()), body: z.unknown() });
+
 function describeIssue(issue: z.core.$ZodIssue, whole: string): string {
   if (issue.code !== "unrecognized_keys") return `${z.core.toDotPath(issue.path) || whole}: ${issue.message}`;
   return `${z.core.toDotPath([...issue.path, String(issue.keys[0]).slice(0, 64)])}: unknown field`;
@@ -96,14 +98,13 @@ async function answer({ outcome, reason, replies }: Ending): Promise<Response> {
   return Response.json({ outcome, reason, replies: await Promise.all(encoded) });
 }
 
-export function parseRequest({ headers, query, text }: Verified): Payload {
-  const wait = check(waitFlag, query.get("wait") ?? undefined, "wait");
-  const message = check(body, parseJson(text), "body");
+function eventOf(headers: Headers, json: unknown): MessageEvent {
+  const message = check(body, json, "body");
   const words: Part[] = message.text?.trim() ? [{ type: "text", text: message.text.toWellFormed() }] : [];
   const parts = [...words, ...(message.attachments ?? []).map(mediaPart)];
   if (parts.length === 0) throw new BadPayload("text: a message needs text or attachments");
 
-  const event: MessageEvent = {
+  return {
     type: "message",
     id: check(id, headers.get("webhook-id"), "webhook-id"),
     conversation: { chat: message.chat, thread: message.thread ?? undefined, kind: message.chat_type ?? "private" },
@@ -113,6 +114,17 @@ export function parseRequest({ headers, query, text }: Verified): Payload {
     contextOnly: message.context_only || undefined,
     sentAt: Number(headers.get("webhook-timestamp")) * 1000,
   };
+}
+
+/** The id and the time are in a request's headers, so a payload is `{ headers, body }`. */
+export function translate(payload: unknown): MessageEvent[] {
+  const { headers, body } = check(request, payload, "payload");
+  return [eventOf(new Headers(headers), body)];
+}
+
+export function parseRequest({ headers, query, text }: Verified): Payload {
+  const wait = check(waitFlag, query.get("wait") ?? undefined, "wait");
+  const event = eventOf(headers, parseJson(text));
   return {
     events: [event],
     acknowledge: () => Response.json({ id: event.id }, { status: 202 }),

@@ -8,8 +8,10 @@ import {
 } from "../../src/contract/index.ts";
 import { createCall, type Params } from "./api.ts";
 import type { Settings } from "./definition.ts";
+import { diagnose } from "./diagnose.ts";
 import { htmlDialect } from "./html.ts";
 import { Identity } from "./identity.ts";
+import { translate } from "./inbound.ts";
 import { addressOf, messageNumber, Outbound } from "./outbound.ts";
 import { createWebhook, listen } from "./receive.ts";
 
@@ -102,6 +104,9 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
       await call("setMyCommands", { commands: menuOf(commands) }, signal);
     },
 
+    diagnose: (signal) => diagnose(receiver, context.channel, signal),
+    translate: (update) =>
+      translate(update, { id: identity.id, username: identity.username ?? "" }, context.log).events,
     privateChat: (accountId) => accountId,
     messageLink,
     startLink: (code) =>

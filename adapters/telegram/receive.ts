@@ -1,3 +1,4 @@
+import type { WebhookInfo } from "grammy/types";
 import {
   type AdapterContext,
   BadPayload,
@@ -24,7 +25,9 @@ export interface Receiver extends Pick<AdapterContext, "log" | "clock"> {
 
 // Telegram repeats a failed request at least every two minutes, so an older error has been overcome.
 const RECENT_ERROR_MS = 5 * 60_000;
-const REACH_CURE = "Telegram must reach public_url over HTTPS, with a valid certificate, on port 443, 80, 88 or 8443.";
+export const RIVAL_CURE = "Stop the other program that uses this bot, or give this channel a bot of its own.";
+export const REACH_CURE =
+  "Telegram must reach public_url over HTTPS, with a valid certificate, on port 443, 80, 88 or 8443.";
 
 export async function listen(receiver: Receiver, { signal, emit, alive }: ListenContext): Promise<void> {
   const { settings, call, identity, log } = receiver;
@@ -91,6 +94,12 @@ async function setWebhook({ settings, call }: Receiver, url: string, signal: Abo
   }
 }
 
+export function deliveryFault(info: WebhookInfo, nowMs: number): string | undefined {
+  const { pending_update_count: waiting, last_error_date: failedAt = 0, last_error_message: why } = info;
+  if (waiting === 0 || nowMs - failedAt * 1000 >= RECENT_ERROR_MS) return undefined;
+  return `Telegram cannot deliver to the webhook (${why}); updates waiting: ${waiting}`;
+}
+
 async function register(receiver: Receiver, url: string, { signal, alive }: ConnectionContext): Promise<void> {
   const { settings, call, identity, clock } = receiver;
   await identity.confirm(signal);
@@ -98,13 +107,10 @@ async function register(receiver: Receiver, url: string, { signal, alive }: Conn
   while (!signal.aborted) {
     const info = await call("getWebhookInfo", undefined, signal);
     if (info.url !== url) {
-      const cure = "Stop the other program that uses this bot, or give this channel a bot of its own.";
-      throw new PlatformError("retry", "the bot's webhook was changed or removed", { cure });
+      throw new PlatformError("retry", "the bot's webhook was changed or removed", { cure: RIVAL_CURE });
     }
-    if (info.pending_update_count > 0 && clock.now() - (info.last_error_date ?? 0) * 1000 < RECENT_ERROR_MS) {
-      const cause = `Telegram cannot deliver to the webhook (${info.last_error_message})`;
-      throw new PlatformError("retry", `${cause}; updates waiting: ${info.pending_update_count}`, { cure: REACH_CURE });
-    }
+    const fault = deliveryFault(info, clock.now());
+    if (fault) throw new PlatformError("retry", fault, { cure: REACH_CURE });
     alive((settings.webhook_check_seconds + settings.grace_seconds) * 1000);
     await clock.sleep(settings.webhook_check_seconds * 1000, signal);
   }

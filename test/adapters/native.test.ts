@@ -217,4 +217,24 @@ describe("Native", () => {
     expect(await failure(send())).toMatchObject({ next, details: { cure: expect.stringContaining(cure) } });
     expect(native.attempts).toEqual([]);
   });
+
+  test("diagnose reaches reply_url without posting, and says when it is missing or down", async () => {
+    const { native, rig } = await start();
+    expect([await rig.adapter.diagnose(never), native.attempts]).toMatchObject([[{ status: "ok" }], []]);
+    native.down();
+    const [setting, cure] = ["reply_url", expect.any(String)];
+    expect(await rig.adapter.diagnose(never)).toMatchObject([{ status: "fail", setting, cure }]);
+    const { adapter } = (await start({ reply_url: undefined })).rig;
+    expect(await adapter.diagnose(never)).toMatchObject([{ status: "warning", setting }]);
+  });
+
+  test.each([
+    [405, "ok"],
+    [308, "fail"],
+    [502, "fail"],
+  ])("diagnose takes an answer of %d as %s", async (code, status) => {
+    const fetch = async (_, { method }) => new Response(null, { status: method === "OPTIONS" ? code : 500 });
+    const { adapter } = keep(await adapterRig(definition, definition.sample, { fetch }));
+    expect(await adapter.diagnose(never)).toMatchObject([{ status }]);
+  });
 });
