@@ -34,7 +34,8 @@ export function weixin({ reach, life }) {
     channel: {
       type: "weixin",
       ...wx.settings,
-      max_characters: PART_SIZE,
+      // Under an allowance, each part leaves room for the note that more is waiting.
+      max_characters: PART_SIZE + 80,
       reply_sends: SENDS,
       sends_per_minute: 60_000,
     },
