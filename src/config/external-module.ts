@@ -18,8 +18,8 @@ export type Exports = Record<string, unknown>;
 export type Provided = Record<string, () => Promise<object>>;
 
 export const PROVIDED: Provided = {
-  turnpike: () => import("../contract/public.ts"),
-  zod: () => import("zod"),
+  turnpike: async () => (await import("./external-packages.ts")).turnpike,
+  zod: async () => (await import("./external-packages.ts")).zod,
 };
 
 export const IMPORT_LIMIT_MS = 5 * SECOND;

@@ -87,7 +87,11 @@ const BROKEN = [
   ["takes a built-in name", edited('"hook"', '"native"'), /"native", the name of a built-in adapter/],
   ["takes a shared key", edited("size: z", "admins: z"), /settings.admins is a key that every channel has/],
   ["verifies with no secret", edited('credential: "pass"', 'credential: "size"'), /must name a setting made with/],
-  ["throws in load", edited("load: async () =>", "load: async () => null.x, other: () =>"), /loading at .*hook\.ts:11: null/],
+  [
+    "throws in load",
+    edited("load: async () =>", "load: async () => null.x, other: () =>"),
+    /loading at .*hook\.ts:11: null/,
+  ],
   ["throws on its settings", edited('"pass" }', '"pass", used: (s) => s.a.b }'), /settings at .*hook\.ts:10: /],
 ];
 
