@@ -50,8 +50,8 @@ export function isRefusal(error: unknown, ...codes: number[]): error is Refusal 
 
 /** Fills in a path's ids, which stay one segment each. */
 export function path(fixed: TemplateStringsArray, ...ids: string[]): string {
-  if (ids.some((id) => !/^[\w-]+$/.test(id))) throw new PlatformError("fatal", "this is not one of Lark's ids");
-  return String.raw({ raw: fixed }, ...ids);
+  if (ids.some((id) => /^\.*$/.test(id))) throw new PlatformError("fatal", "this is not one of Lark's ids");
+  return String.raw({ raw: fixed }, ...ids.map(encodeURIComponent));
 }
 
 const envelope = z.looseObject({ code: z.int() });
@@ -115,7 +115,7 @@ export class Api {
     if (!this.settings.app_id) throw new PlatformError("login", "app_id is not set", { cure: CURES.credentials });
     const call = { ...request, method: "POST" as const };
     try {
-      return await this.#read(call, await this.#fetch(call, { locale: "zh" }, signal), signal);
+      return await this.#read(call, await this.#fetch(call, undefined, signal), signal);
     } catch (error) {
       if (!(error instanceof PlatformError) || error.next !== "fatal") throw error;
       if (error instanceof Refusal) throw new Refusal(error.code, "login", error.message, { cure: CURES.credentials });
@@ -124,26 +124,27 @@ export class Api {
   }
 
   #metered<T>(call: Call, signal: AbortSignal, read: (response: Response) => Promise<T>): Promise<T> {
-    const withToken = async (token: string): Promise<T> => {
-      const response = await this.#fetch(call, { authorization: `Bearer ${token}` }, signal);
-      this.context.countCall();
-      return read(response);
-    };
+    const withToken = async (token: string): Promise<T> => read(await this.#fetch(call, token, signal));
     return this.#token.use(signal, withToken, (error) => isRefusal(error, ...STALE_TOKEN));
   }
 
-  async #fetch(call: Call, headers: Record<string, string>, signal: AbortSignal): Promise<Response> {
+  async #fetch(call: Call, token: string | undefined, signal: AbortSignal): Promise<Response> {
     const { method, path, body } = call;
+    const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : { locale: "zh" };
     const content =
       !body || body instanceof FormData
         ? { body, headers }
         : { body: JSON.stringify(body), headers: { ...headers, "content-type": "application/json; charset=utf-8" } };
+    let mayHaveArrived = true;
     try {
       // A redirect would carry the app's secret to another host.
       return await this.context.fetch(this.#url + path, { method, ...content, redirect: "manual", signal });
     } catch (error) {
-      if (signal.aborted || call.posts || !(error instanceof PlatformError)) throw error;
-      throw new PlatformError("retry", error.message, error.details);
+      if (signal.aborted || !(error instanceof PlatformError)) throw error;
+      mayHaveArrived = error.next === "unknown";
+      throw call.posts ? error : new PlatformError("retry", error.message, error.details);
+    } finally {
+      if (token && mayHaveArrived) this.context.countCall();
     }
   }
 

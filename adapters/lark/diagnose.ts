@@ -43,6 +43,8 @@ async function checkReception({ mode, encrypt_key }: Settings, api: Api, signal:
 }
 
 export async function diagnose(settings: Settings, api: Api, bot: Identity, signal: AbortSignal): Promise<Finding[]> {
+  if (!settings.app_id)
+    return [{ status: "fail", message: "No app is set", setting: "app_id", cure: CURES.credentials }];
   const signedIn = await checkBot(settings, bot, signal).catch((error) => findingOf(error, "fail"));
   if (signedIn.some(({ status }) => status === "fail")) return signedIn;
   return [
