@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { Check } from "../../kit/contract/checks.ts";
 import { PRIVATE_WORDS } from "../../kit/contract/scene.ts";
 import { failure, never, outgoing, type Rig } from "../../kit/rig.ts";
-import { BadPayload, type Definition, type Fetch, PlatformError, secretRule } from "../contract/index.ts";
+import { type Definition, type Fetch, PlatformError, type PlatformEvent, secretRule } from "../contract/index.ts";
 import { unreachable, withSample } from "./surface.ts";
 
 const CONVERSATION = { chat: "1", kind: "private" } as const;
@@ -70,13 +70,16 @@ function keepsWords({ adapter }: Rig): void {
   for (const [name, text] of Object.entries(written)) assert.ok(text?.includes(word), `dialect.${name} loses its text`);
 }
 
+/** A webhook may refuse one request by throwing. A listener that did would never get past it. */
 function skipsNonsense({ adapter }: Rig): void {
   for (const payload of NONSENSE) {
+    let events: PlatformEvent[] = [];
     try {
-      assert.deepEqual(adapter.translate?.(payload) ?? [], []);
-    } catch (error) {
-      assert.ok(error instanceof BadPayload, `${JSON.stringify(payload)} must give no event or a BadPayload: ${error}`);
+      events = adapter.translate?.(payload) ?? [];
+    } catch {
+      assert.ok(adapter.webhook, `translate throws on ${JSON.stringify(payload)}`);
     }
+    assert.equal(events.length, 0, `translate makes an event of ${JSON.stringify(payload)}`);
   }
 }
 

@@ -12,7 +12,8 @@ const KNOWN_FORMS: [what: string, pattern: RegExp][] = [
   ["an API key", /\b(sk-[\w-]{32}|gh[pousr]_\w{36}|xox[abprs]-[\w-]{20}|AKIA[A-Z\d]{16}|AIza[\w-]{35})/],
   ["a signed token", /(?<![\w-])eyJ[\w-]{10,4096}\.eyJ[\w-]{10,4096}\.[\w-]{20}/],
 ];
-const ASSIGNMENT = /(?:token|secret|password|key)["']?\s{0,4}[:=]\s{0,4}["'`]([\w+/=.:-]{20,512})["'`]/gi;
+const ASSIGNMENT =
+  /(?:token|secret|password|(?:api|secret|private)_?key)["']?\s{0,4}[:=]\s{0,4}["'`]([\w+/=.:-]{20,512})["'`]/gi;
 
 /** Words and counted-off digits change between letters and digits far less often than a generated value does. */
 function looksGenerated(value: string): boolean {
