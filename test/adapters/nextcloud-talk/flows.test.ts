@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import { nextcloudTalk } from "../../../adapters/nextcloud-talk/definition.ts";
 import { stoppedAfterEach, until } from "../../../kit/index.ts";
 import { nextcloudTalkSimulator, visible } from "../../simulators/nextcloud-talk.ts";
 import { finish, prompt, reasons } from "../../support/flows.ts";
@@ -12,7 +11,7 @@ async function talkWorld({ channel = {}, config = {}, server = {} } = {}) {
   const talk = keep(nextcloudTalkSimulator(server));
   const table = { type: "nextcloud-talk", base_url: talk.url, secret: talk.secret, agent: "assistant" };
   const channels = { talk: { ...table, allow_groups: [ROOM, OTHER_ROOM], ...channel } };
-  const world = await startWorld({ definitions: [nextcloudTalk], config: { channels, ...config } });
+  const world = await startWorld({ config: { channels, ...config } });
   const point = () => talk.deliverTo(world.webhookUrl("nextcloud-talk", "talk"));
   point();
   async function say(message) {
