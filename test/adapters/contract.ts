@@ -1,1 +1,0 @@
-export { adapterContract, httpFaults } from "../../kit/index.ts";
