@@ -9,9 +9,11 @@ const optional = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.o
 const word = optional(id);
 const time = optional(z.coerce.number().positive());
 
+/** An object may come as JSON text, and a quote's words may come bare. */
 function unpacked(value: unknown): unknown {
+  if (typeof value !== "string") return value;
   try {
-    return typeof value === "string" ? JSON.parse(value) : value;
+    return value.startsWith("{") ? JSON.parse(value) : { text: value };
   } catch {
     return { text: value };
   }
