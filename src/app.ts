@@ -1,10 +1,10 @@
 import { Agents } from "./agents/agents.ts";
 import { Models } from "./agents/models/models.ts";
+import { TERMINAL, withBuiltIns } from "./channels/built-in.ts";
 import { CallCounts, QUOTA_WARNING } from "./channels/calls.ts";
 import type { Channel } from "./channels/channel.ts";
 import { Channels, channelNamespace } from "./channels/channels.ts";
 import { Logins } from "./channels/logins.ts";
-import { TERMINAL, withTerminal } from "./channels/terminal.ts";
 import { commandNames } from "./commands/table.ts";
 import type { Config } from "./config/config.ts";
 import { LiveConfig } from "./config/live.ts";
@@ -23,6 +23,7 @@ import { noticesIn } from "./notices/index.ts";
 import { tellAdmins } from "./outbox/alerts.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { destinationOf } from "./outbox/replies.ts";
+import { SignIns } from "./people/sign-ins.ts";
 import { HOUR, SECOND } from "./runtime/clock.ts";
 import { type LogOutput, type LogSettings, Logs } from "./runtime/logs.ts";
 import { Observers } from "./runtime/observers.ts";
@@ -97,7 +98,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const secrets = new SecretStore(store, file.dataDir);
   const sources = { env, redactor, stored: (name: string) => secrets.get(name) };
   const first = await resolveConfig(file, sources);
-  let inForce = withTerminal(first);
+  let inForce = withBuiltIns(first);
   const services: Services = { store, clock, redactor, log: logs.logger("turnpike"), config: () => inForce };
 
   const events = new Observers<[Channel, ChannelEvent]>(services.log);
@@ -147,7 +148,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
 
   const prepare = async (next: Config): Promise<() => Promise<void>> => {
-    const config = withTerminal(options.terminalOnly ? { ...next, channels: new Map() } : next);
+    const config = withBuiltIns(options.terminalOnly ? { ...next, channels: new Map() } : next);
     const swapChannels = await channels.prepare(config.channels);
     const swapHooks = await hooks.prepare(config.hooks);
     return async () => {
@@ -169,6 +170,8 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     ...services,
     ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, events },
     ...{ models, agents, summaries, media, web, mcp, hooks, approvals },
+    secrets,
+    signIns: new SignIns(services, secrets),
     logins: new Logins(services, channels, liveConfig, secrets),
     startedAt: clock.now(),
   };

@@ -105,6 +105,23 @@ action(
   async (options) => (await import("./cli/doctor.ts")).doctor(options, start),
 );
 
+action(
+  program
+    .command("login")
+    .description("print a single-use link that signs a browser in to the web UI")
+    .option("--revoke", "sign every browser out first")
+    .option(...JSON_REPORT),
+  async (options) => (await import("./cli/sign-in.ts")).printSignInLink(options),
+);
+action(
+  program
+    .command("verify")
+    .description("check an adapter, offline")
+    .argument("[adapter]", "a built-in type or a file; without it, every built-in one")
+    .option(...JSON_REPORT),
+  async (options, [name]) => (await import("./cli/verify.ts")).verify(name, options, definitions),
+);
+
 const channel = program.command("channel").description("act on one channel");
 action(
   channel

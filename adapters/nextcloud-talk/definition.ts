@@ -43,6 +43,7 @@ export const nextcloudTalk: Definition<typeof settings> = {
   name: "Nextcloud Talk",
   settings,
   consoleUrl: "https://nextcloud-talk.readthedocs.io/en/latest/occ/#talkbotinstall",
+  onlyGroups: true,
   manifest: {
     upstream: "Nextcloud Talk bot API (bots-v1)",
     strategy: "port",

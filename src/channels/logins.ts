@@ -1,6 +1,6 @@
 import type { ChannelConfig } from "../config/config.ts";
 import type { LiveConfig } from "../config/live.ts";
-import { parseReference } from "../config/references.ts";
+import { parseReference, secretName } from "../config/references.ts";
 import type { SecretStore } from "../config/secret-store.ts";
 import { secretRule } from "../contract/index.ts";
 import { messageOf, OperatorError } from "../runtime/errors.ts";
@@ -73,7 +73,7 @@ export class Logins {
         continue;
       }
       // A name of its own, since the one in the config may be shared with another channel.
-      const secret = `${name}.${key}`;
+      const secret = secretName(name, key);
       this.services.redactor.add(value);
       await this.secrets.set(secret, value);
       const reference = parseReference(config.secrets[key]?.written ?? "");

@@ -1,5 +1,6 @@
 import type { App, AppOptions } from "../app.ts";
 import { writeStarterConfig } from "../config/starter.ts";
+import { inviteTo } from "../http/invitation.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { VERSION } from "../runtime/version.ts";
 
@@ -36,6 +37,9 @@ export async function run(options: RunOptions, start: Start): Promise<void> {
   app.log.info(`Turnpike ${VERSION} is listening on ${app.url?.origin}`, { config: app.config().file });
   if (wroteConfig)
     app.log.info(`wrote ${app.config().file}. Add a model and a channel there; it reloads when you save`);
+  if (app.config().web.enabled && app.signIns.list().length === 0) {
+    for (const line of inviteTo(app, app.url).lines) app.log.info(line);
+  }
 
   await stopping.promise;
   app.log.info("stopping. Unfinished work goes on at the next start");

@@ -77,6 +77,7 @@ export interface Config extends Sections {
   agents: Map<string, AgentConfig>;
   mcp: Map<string, McpConfig>;
   transcription: Sections["transcription"] & SecretOwner;
+  metrics: Sections["metrics"] & SecretOwner;
   channels: Map<string, ChannelConfig>;
   links: LinkSettings[];
   warnings: Problem[];

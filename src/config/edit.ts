@@ -29,13 +29,15 @@ const CANNOT_REPLACE = /^(EBUSY|EXDEV|EACCES|EPERM|EROFS)$/;
 
 /**
  * Changes the file and nothing else in it. `change` gets the document as it is written, with no defaults and no
- * resolved secrets, and runs again on the newer text if someone saves meanwhile.
+ * resolved secrets, and runs again on the newer text if someone saves meanwhile. The returned function takes the
+ * edit back, unless the file has been changed again.
  */
 export async function editConfig(
   path: string,
   known: readonly Definition[],
   change: (document: Values) => void,
-): Promise<void> {
+  { dryRun = false } = {},
+): Promise<() => Promise<unknown>> {
   const file = absolute(path);
   const { rewrite } = await import("./rewrite.ts");
   const definitions = await definitionsFor(file, readConfigText(file), known);
@@ -45,10 +47,13 @@ export async function editConfig(
     const parsed = parseToml(text);
     if ("finding" in parsed) throw await configError(file, text, [parsed.finding]);
     const edited = rewrite(text, change);
-    if (edited === text) return;
+    const undo = async (): Promise<unknown> =>
+      edited !== text && save(file, text, () => readConfigText(file) === edited);
+    if (edited === text) return undo;
     const verdict = validate(edited, definitions);
     if ("errors" in verdict) throw await configError(file, edited, verdict.errors);
-    if (save(file, edited, () => readConfigText(file) === text)) return;
+    if (dryRun) checkWritable(file);
+    if (dryRun || save(file, edited, () => readConfigText(file) === text)) return undo;
   }
   throw new OperatorError(`${file} keeps changing, so it was not edited. Try again.`);
 }
@@ -78,39 +83,53 @@ export function setChannelKeys(
 }
 
 /** It answers with the first agent, since a channel without one would stay silent. */
-export function addChannel(
+export async function addChannel(
   file: string,
   definitions: readonly Definition[],
   channel: string,
   type: string,
 ): Promise<void> {
-  return editConfig(file, definitions, (document) => {
+  await editConfig(file, definitions, (document) => {
     const [agent] = Object.keys(isTable(document.agents) ? document.agents : {});
     const channels = isTable(document.channels) ? document.channels : {};
     document.channels = Object.assign(channels, { [channel]: channels[channel] ?? { type, ...(agent && { agent }) } });
   });
 }
 
-function editChannel(
+async function editChannel(
   file: string,
   definitions: readonly Definition[],
   channel: string,
   change: (table: Values) => void,
 ): Promise<void> {
-  return editConfig(file, definitions, (document) => {
+  await editConfig(file, definitions, (document) => {
     const table = valueAt(document, ["channels", channel]);
     if (!isTable(table)) throw new OperatorError(`${file} no longer has ${header("channels", channel)}.`);
     change(table);
   });
 }
 
+export function whyReadOnly(file: string): string | undefined {
+  try {
+    // Root may write to anything, but whoever took the write bits away meant it.
+    if ((statSync(file).mode & 0o222) === 0) return `${file} is read-only.`;
+    accessSync(file, constants.W_OK);
+    return undefined;
+  } catch (error) {
+    return `${file} cannot be written (${codeOf(error)}).`;
+  }
+}
+
+function checkWritable(file: string): void {
+  const reason = whyReadOnly(file);
+  if (reason) throw new ReadOnlyConfig(reason);
+}
+
 /** False if the file has changed since it was read. */
 function save(file: string, text: string, isUnchanged: () => boolean): boolean {
   try {
+    checkWritable(file);
     const target = realpathSync(file);
-    // Root may write to anything, but whoever took the write bits away meant it.
-    if ((statSync(target).mode & 0o222) === 0) throw new ReadOnlyConfig(`${file} is read-only.`);
-    accessSync(target, constants.W_OK);
     try {
       return replace(target, text, isUnchanged);
     } catch (error) {

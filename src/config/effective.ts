@@ -36,7 +36,7 @@ export function effectiveSettings(configFile: ConfigFile, config: Config, redact
 }
 
 /** Free-form tables, such as extra_body, and the query of an address may hold credentials that no schema marks. */
-function masked(value: unknown, key: string, redactor: Redactor): unknown {
+export function masked(value: unknown, key: string, redactor: Redactor): unknown {
   if (typeof value === "string") {
     if (CREDENTIAL_KEY.test(key)) return MASK;
     return redactor

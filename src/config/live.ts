@@ -20,7 +20,7 @@ export class LiveConfig {
   #stopWatching: (() => void) | undefined;
   #closed = false;
   /** As the last reading found them, so that an unchanged third-party adapter is not run again. */
-  #definitions: ConfigFile["definitions"];
+  definitions: ConfigFile["definitions"];
   /** The files that a refused config names. Mending one of them is worth a reload too. */
   #awaited: string[] = [];
   current: Config;
@@ -36,7 +36,7 @@ export class LiveConfig {
     private readonly first: Config,
   ) {
     this.current = first;
-    this.#definitions = file.definitions;
+    this.definitions = file.definitions;
     this.loadedAt = parts.clock.now();
   }
 
@@ -53,8 +53,8 @@ export class LiveConfig {
       const { log, sources, clock } = this.parts;
       if (this.#closed) return;
       try {
-        const file = await readConfig(this.file.file, this.#definitions, clock);
-        this.#definitions = file.definitions;
+        const file = await readConfig(this.file.file, this.definitions, clock);
+        this.definitions = file.definitions;
         const next = await resolveConfig(file, sources);
         this.#awaited = next.watchedFiles;
         const broken = breaksWhatWorks(this.current, next);
@@ -93,7 +93,7 @@ export class LiveConfig {
   async #edit(
     change: (edits: typeof import("./edit.ts"), file: string, definitions: ConfigFile["definitions"]) => Promise<void>,
   ): Promise<void> {
-    await change(await import("./edit.ts"), this.file.file, this.#definitions);
+    await change(await import("./edit.ts"), this.file.file, this.definitions);
     await this.reload();
     if (this.refusal) throw new ConfigError(this.refusal);
   }

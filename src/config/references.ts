@@ -85,3 +85,8 @@ function variableRule(name: string, value: string): Rule {
   if (parseReference(value) || CREDENTIAL_KEY.test(name) || SCHEME.test(value) || looksRandom) return { format };
   return URL.parse(value)?.password ? { format, address: true } : { format, plain: true };
 }
+
+/** Where the secret store keeps a setting's value. No other table refers to it unless the operator made it so. */
+export function secretName(table: string, key: string): string {
+  return `${table}.${key}`;
+}

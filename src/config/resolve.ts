@@ -82,7 +82,7 @@ export function breaksWhatWorks(previous: Config, next: Config): Problem[] {
   const named = (["models", "mcp", "channels"] as const).flatMap((group) =>
     [...next[group].keys()].map((name) => [group, name]),
   );
-  return [...named, ["transcription"]].flatMap((path) => {
+  return [...named, ["transcription"], ["metrics"]].flatMap((path) => {
     const before = ownerAt(previous, path);
     if (!before || before.fault || isDisabled(before)) return [];
     return Object.entries(ownerAt(next, path)?.secrets ?? {}).flatMap(([key, { written, fault }]) =>
@@ -101,6 +101,7 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
     server: { ...settings.server, data_dir: dataDir },
     hooks: { ...settings.hooks, files: hookFiles },
     transcription: { ...settings.transcription, secrets: {} },
+    metrics: { ...settings.metrics, secrets: {} },
     models: byName(settings.models, (model, name) => {
       const base_url = (model.base_url ?? defaultBaseUrl(model.provider)) as string;
       const concurrency = model.concurrency ?? (isLocal(new URL(base_url)) ? 1 : REMOTE_CONCURRENCY);

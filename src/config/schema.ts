@@ -71,8 +71,31 @@ const server = z.strictObject({
     .describe("What the public host serves besides webhooks."),
   language: z.enum(["en", "zh-CN"]).default("en").describe("Language of the notices in chat."),
   timezone: timezone.optional().describe("An IANA time zone. The host's by default."),
+  auth: z
+    .enum(["link", "none"])
+    .default("link")
+    .describe("With none, the web UI needs no sign-in from this machine itself, and is closed to all others."),
   max_body_bytes: count(8 * 1024 * 1024, "The largest webhook request."),
   drain_seconds: amount(5, "How long running work may go on after SIGTERM."),
+});
+
+const web = z.strictObject({
+  enabled: z.boolean().default(true).describe("Whether the web UI and its API are served."),
+  hosts: z
+    .array(z.string().toLowerCase())
+    .default([])
+    .describe("Host names that it may be opened by, besides this machine's own."),
+  link_minutes: amount(15, "How long a sign-in link lasts."),
+  sign_in_days: amount(30, "How long a browser stays signed in."),
+  trial_seconds: amount(8, "How long a save waits to see whether its channel connects."),
+  model_servers: z
+    .array(baseUrl())
+    .default(["http://127.0.0.1:11434", "http://127.0.0.1:8080", "http://127.0.0.1:1234", "http://127.0.0.1:8000"])
+    .describe("Where it looks for a local model server, when asked to."),
+});
+
+const metrics = z.strictObject({
+  token: secret("A bearer token that opens /metrics, and nothing else."),
 });
 
 const log = z.strictObject({
@@ -161,7 +184,7 @@ const retention = z.strictObject({
   max_refusals: count(1000, "The most refused messages to list."),
   attachment_days: amount(30, "How long attachments are kept."),
   max_attachment_bytes: count(1024 * MIB, "The most that attachments may take. The oldest go first."),
-  usage_days: amount(400, "How long daily totals of tokens and cost are kept."),
+  usage_days: amount(400, "How long totals of turns, tokens and cost are kept."),
 });
 
 const model = z.strictObject({
@@ -262,6 +285,8 @@ const link = z.strictObject({
 
 const sections = z.strictObject({
   server: server.prefault({}),
+  web: web.prefault({}),
+  metrics: metrics.prefault({}),
   log: log.prefault({}),
   connections: connections.prefault({}),
   turns: turns.prefault({}),

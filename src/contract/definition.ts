@@ -30,6 +30,8 @@ export interface Definition<Schema extends z.ZodObject = z.ZodObject> {
   manifest: Manifest;
   /** Invented settings with which the adapter can be built, for checks that reach no network. */
   sample: z.input<Schema>;
+  /** The platform cannot prove any chat private, so no admin can be claimed with a code. */
+  onlyGroups?: boolean;
   /** QR and device flows. The first is the default. Typed credentials need none. */
   logins?: LoginMethod<z.output<Schema>>[];
   webhook?: {

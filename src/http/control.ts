@@ -3,10 +3,11 @@ import type { Gateway } from "../gateway.ts";
 import { statusOf } from "../reports/status.ts";
 import { messageOf, OperatorError } from "../runtime/errors.ts";
 import { type ChatEvent, type ChatRequest, chatInTerminal } from "../turn/terminal-chat.ts";
+import { inviteTo } from "./invitation.ts";
 import type { WithServer } from "./routes.ts";
 
 /** What the command line may ask. Only Turnpike's own OS user can open the socket that serves this. */
-export function controlRoutes(gateway: Gateway): Hono<WithServer> {
+export function controlRoutes(gateway: Gateway, webUrl?: URL): Hono<WithServer> {
   const app = new Hono<WithServer>();
   // Answers here take as long as a model or a person does. In the command line's own process there is no server.
   app.use((c, next) => {
@@ -18,6 +19,12 @@ export function controlRoutes(gateway: Gateway): Hono<WithServer> {
   app.post("/reload", async (c) => {
     await gateway.liveConfig.reload();
     return c.json(statusOf(gateway).config);
+  });
+
+  app.post("/sign-in-link", async (c) => {
+    const { revoke } = await c.req.json<{ revoke?: boolean }>();
+    const revoked = revoke ? await gateway.signIns.revokeAll() : undefined;
+    return c.json({ revoked, ...inviteTo(gateway, webUrl) });
   });
 
   app.post("/doctor", async (c) => {

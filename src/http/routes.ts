@@ -22,6 +22,13 @@ export function routes(gateway: Gateway): Hono<WithServer> {
   });
   app.get("/healthz", (c) => c.text("ok"));
 
+  // None of this is in memory until somebody asks for it.
+  let web: Promise<Pick<Hono<WithServer>, "fetch">> | undefined;
+  app.on("ALL", ["/", "/assets/*", "/api/*", "/metrics"], async (c) => {
+    web ??= import("./web.ts").then(({ webRoutes }) => webRoutes(gateway));
+    return (await web).fetch(c.req.raw, c.env);
+  });
+
   app.notFound((c) => c.json({ error: "not found" }, 404));
   app.onError((error, c) => {
     gateway.log.error(`a request failed: ${messageOf(error)}`);

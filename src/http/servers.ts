@@ -22,7 +22,7 @@ export function serve(gateway: Gateway, dataDir: string): Servers {
   try {
     // We hold the folder's lock, so a socket that is there was left by a process that has died.
     rmSync(unix, { force: true });
-    control = Bun.serve({ unix, development: false, fetch: controlRoutes(gateway).fetch });
+    control = Bun.serve({ unix, development: false, fetch: controlRoutes(gateway, web.url).fetch });
     chmodSync(unix, 0o600);
   } catch (error) {
     web.stop(true);

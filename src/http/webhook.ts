@@ -49,7 +49,9 @@ async function receive(
   if (challenged) return challenged;
   const verified = await verify(gate, request);
   if (!verified) {
-    gate.channel.log.warn("a webhook failed verification. If it is yours, check the secret and both clocks");
+    gate.channel.log.warn(
+      "a webhook failed verification. If it is yours, check the secret, and this machine's clock if the platform signs the time",
+    );
     return refuse();
   }
 

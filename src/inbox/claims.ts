@@ -23,6 +23,7 @@ export class Claims {
 
   /** The code for a channel that has no admin, made now if there is no valid one. */
   current(channel: Channel): Claim | undefined {
+    if (channel.config.definition.onlyGroups) return undefined;
     if (channel.config.admins.length > 0 || !channel.adapter || channel.health.state === "parked") return undefined;
     const claim = this.#valid(channel) ?? this.#issue(channel);
     return { ...claim, link: channel.adapter.startLink?.(claim.code) };

@@ -1,5 +1,5 @@
+import { isBuiltIn } from "../channels/built-in.ts";
 import type { Channel } from "../channels/channel.ts";
-import { TERMINAL } from "../channels/terminal.ts";
 import { conversationById, lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
@@ -8,7 +8,7 @@ import type { Address, Outbox } from "./outbox.ts";
 /** The private chat with each of a channel's admins who can be reached. Call inside a write. */
 export function adminAddresses(services: Services, channel: Channel): Address[] {
   const { store } = services;
-  if (!channel.isLive() || channel.name === TERMINAL || channel.health.state === "parked") return [];
+  if (!channel.isLive() || isBuiltIn(channel.name) || channel.health.state === "parked") return [];
   return channel.config.admins.flatMap((admin) => {
     const chat = channel.adapter.privateChat?.(admin);
     const id =

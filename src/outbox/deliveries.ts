@@ -13,7 +13,9 @@ export type DeliveryState =
   /** Every attempt went unanswered. */
   | "uncertain"
   | "failed"
-  | "expired";
+  | "expired"
+  /** The operator gave it up. */
+  | "dropped";
 
 /** A draft that stays in the chat until something finishes it. */
 export interface OpenDraft {
@@ -79,7 +81,7 @@ export function replyTargetJson({ id, replyContext }: ReplyTarget): string {
   return JSON.stringify({ id, replyContext });
 }
 
-function expiryFromNow({ clock, config }: Services): number {
+export function expiryFromNow({ clock, config }: Services): number {
   return clock.now() + Math.round(config().delivery.expire_hours * HOUR);
 }
 
@@ -161,7 +163,8 @@ export function conversationsWithQueued(store: Store): number[] {
 }
 
 export function countUnsent(store: Store): Partial<Record<DeliveryState, number>> {
-  const sql = "SELECT state, count(*) AS count FROM deliveries WHERE state != 'sent' GROUP BY state";
+  const sql =
+    "SELECT state, count(*) AS count FROM deliveries WHERE state != 'sent' AND state != 'dropped' GROUP BY state";
   return Object.fromEntries(store.all<{ state: string; count: number }>(sql).map((row) => [row.state, row.count]));
 }
 

@@ -10,6 +10,7 @@ import {
   conversationsWithQueued,
   type Delivery,
   deliveriesIn,
+  expiryFromNow,
   hasHeld,
   insertDelivery,
   nextPosition,
@@ -106,6 +107,32 @@ export class Outbox {
   wake(conversation: number): void {
     this.#waits.get(conversation)?.abort();
     this.#workers.wake(conversation);
+  }
+
+  /** The operator's word on a delivery that is held or has been given up. Says whether it was such a one. */
+  settle(id: number, choice: "retry" | "drop"): Promise<boolean> {
+    const { services } = this;
+    const { store, clock } = services;
+    return store.commit(() => {
+      const stuck = "SELECT * FROM deliveries WHERE id = ? AND state IN ('held', 'uncertain', 'failed', 'expired')";
+      const delivery = store.get<Delivery>(stuck, id);
+      if (!delivery) return false;
+      if (choice === "drop") {
+        updateDelivery(store, id, { state: "dropped", ended_at: clock.now() });
+        return true;
+      }
+      updateDelivery(store, id, {
+        state: "queued",
+        due_at: clock.now(),
+        expires_at: expiryFromNow(services),
+        ended_at: null,
+        // It gets its resends afresh, and must still say that it may have arrived before.
+        unanswered: 0,
+        possible_repeat: delivery.unanswered > 0 ? 1 : delivery.possible_repeat,
+      });
+      store.afterCommit(() => this.wake(delivery.conversation));
+      return true;
+    });
   }
 
   /** For when channels have changed, and at the start. */

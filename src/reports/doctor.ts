@@ -14,8 +14,8 @@ export interface Diagnosis extends Finding {
 // Long enough for a small board to load a model.
 const MODEL_MS = 3 * MINUTE;
 
-/** Makes real requests to every model, channel and MCP server, all at once. No running connection is disturbed. */
-export async function diagnose(gateway: Gateway, signal: AbortSignal): Promise<Diagnosis[]> {
+/** Makes real requests to every model, channel and MCP server at once, or to the one that is `only` wanted. No running connection is disturbed. */
+export async function diagnose(gateway: Gateway, signal: AbortSignal, only?: string): Promise<Diagnosis[]> {
   const { liveConfig, redactor } = gateway;
   const { models, channels, mcp, warnings, delivery } = liveConfig.current;
   const examine = async (
@@ -23,6 +23,7 @@ export async function diagnose(gateway: Gateway, signal: AbortSignal): Promise<D
     ms: number,
     check: (signal: AbortSignal) => Promise<Finding[]>,
   ): Promise<Diagnosis[]> => {
+    if (only !== undefined && only !== subject) return [];
     const deadline = new AbortController();
     const cancel = gateway.clock.after(ms, () =>
       deadline.abort(new Error(`there was no answer within ${ms / SECOND} s`)),
@@ -55,6 +56,7 @@ export async function diagnose(gateway: Gateway, signal: AbortSignal): Promise<D
     ),
     ...[...mcp.keys()].map((name) => examine(`mcp.${name}`, MODEL_MS, (signal) => tryServer(gateway, name, signal))),
   ]);
+  if (only !== undefined) return examined.flat();
   return [
     ...(liveConfig.refusal ?? []).map((problem) => ofConfig("fail", describeProblem(problem))),
     ...warnings.map((problem) => ofConfig("warning", describeProblem(problem))),

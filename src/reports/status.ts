@@ -1,6 +1,6 @@
 import type { ModelStatus } from "../agents/models/models.ts";
+import { isBuiltIn } from "../channels/built-in.ts";
 import type { Channel, Health } from "../channels/channel.ts";
-import { TERMINAL } from "../channels/terminal.ts";
 import type { Problem } from "../config/config.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Claim } from "../inbox/claims.ts";
@@ -33,7 +33,7 @@ export function statusOf(gateway: Gateway): Status {
   const { loadedAt, refusal, needsRestart } = liveConfig;
   const channels = gateway.channels
     .all()
-    .filter(({ name }) => name !== TERMINAL)
+    .filter(({ name }) => !isBuiltIn(name))
     .map((channel) => ({
       name: channel.name,
       type: channel.config.definition.type,

@@ -8,10 +8,13 @@ import type { Totals } from "../turn/usage.ts";
 export interface TraceFilter {
   channel?: string;
   chat?: string;
+  /** Only what was refused or failed, or has a delivery that is not sent. */
+  troubled?: boolean;
   limit: number;
 }
 
 export interface TracedDelivery {
+  id: number;
   state: DeliveryState;
   attempts: number;
   possibleRepeat: boolean;
@@ -20,9 +23,12 @@ export interface TracedDelivery {
 
 /** Where one message stopped, and why. It holds no text that anyone wrote. */
 export interface TraceEntry {
+  /** Its source's letter and its id there. */
+  key: string;
   at: number;
   channel: string;
   chat: string;
+  kind: "private" | "group";
   thread?: string;
   /** Absent for a notice that answers no message. */
   sender?: string;
@@ -43,20 +49,76 @@ export interface TraceEntry {
   deliveries: TracedDelivery[];
 }
 
-type Filter = readonly [channel: string | null, chat: string | null, limit: number];
-type Place = Pick<TraceEntry, "at" | "channel" | "chat">;
+/** The values of ?1 to ?6 in each source's query. */
+type Filter = readonly [
+  channel: string | null,
+  chat: string | null,
+  limit: number,
+  from: number,
+  before: number,
+  troubled: boolean,
+];
+type Place = Pick<TraceEntry, "key" | "at" | "channel" | "chat" | "kind">;
 
-const MATCHES = "(?1 IS NULL OR c.channel = ?1) AND (?2 IS NULL OR c.chat = ?2)";
-const DELIVERY = "d.state, d.attempts, d.possible_repeat, d.detail";
+const matches = (id: string): string =>
+  `(?1 IS NULL OR c.channel = ?1) AND (?2 IS NULL OR c.chat = ?2) AND ${id} >= ?4 AND ${id} < ?5`;
+const DELIVERY = "d.id, d.state, d.attempts, d.possible_repeat, d.detail";
+
+const SOURCES = [
+  { table: "messages", read: messages },
+  { table: "heard", read: heard },
+  { table: "refusals", read: refusals },
+  { table: "deliveries", read: notices },
+];
 
 /** The most recent entries, oldest first. */
-export function traceOf(store: Store, { channel, chat, limit }: TraceFilter): TraceEntry[] {
-  const filter = [channel ?? null, chat ?? null, limit] as const;
-  const entries = [messages, heard, refusals, notices].flatMap((read) => read(store, filter));
-  return entries
-    .reverse()
-    .sort((a, b) => a.at - b.at)
-    .slice(-limit);
+export function traceOf(store: Store, filter: TraceFilter): TraceEntry[] {
+  return tracePage(store, filter, undefined, Number.POSITIVE_INFINITY).entries.reverse();
+}
+
+/**
+ * Newest first. No page looks at more than `scan` rows of a source, so with a narrow filter it may be short or empty
+ * and still have an `older` one. That cursor holds, for each source, the id below which it goes on.
+ */
+export function tracePage(
+  store: Store,
+  filter: TraceFilter,
+  cursor: number[] | undefined,
+  scan: number,
+): { entries: TraceEntry[]; older?: number[] } {
+  const { channel = null, chat = null, troubled = false, limit } = filter;
+  const pages = SOURCES.map(({ table, read }, index) => {
+    const edge = (end: string): number =>
+      store.get<{ id: number | null }>(`SELECT ${end}(id) AS id FROM ${table}`)?.id ?? 0;
+    const before = cursor?.[index] ?? edge("max") + 1;
+    // Notices are few, and have an index of their own.
+    const from = read === notices || before - scan <= edge("min") ? 0 : before - scan;
+    return { before, from, found: read(store, [channel, chat, limit, from, before, troubled]) };
+  });
+  const entries = takeNewest(
+    pages.map(({ found }) => found),
+    limit,
+  );
+  const taken = new Set(entries);
+  const older = pages.map(({ before, from, found }) => {
+    const last = found.findLast((entry) => taken.has(entry));
+    if (found.length < limit && last === found.at(-1)) return from;
+    return last ? Number(last.key.slice(1)) : before;
+  });
+  return { entries, older: older.some((id) => id > 0) ? older : undefined };
+}
+
+/** Takes from the front of each list, so that a cursor skips nothing even where the clock was set back. */
+function takeNewest(lists: TraceEntry[][], limit: number): TraceEntry[] {
+  const queues = lists.map((list) => list.toReversed());
+  const entries: TraceEntry[] = [];
+  const timeOf = (queue: TraceEntry[]): number => queue.at(-1)?.at ?? -1;
+  while (entries.length < limit) {
+    const next = queues.reduce((newest, queue) => (timeOf(queue) > timeOf(newest) ? queue : newest)).pop();
+    if (!next) break;
+    entries.push(next);
+  }
+  return entries;
 }
 
 /** SQL's absent values, as JSON leaves them out. */
@@ -66,8 +128,12 @@ function present<Row extends object>(row: Row): Row {
 
 function messages(store: Store, filter: Filter): TraceEntry[] {
   const rows = store.all<Place & { thread?: string; id: number; event: string; starts: number; turn: number | null }>(
-    `SELECT m.received_at AS at, c.channel, c.chat, nullif(c.thread, '') AS thread, m.id, m.event, m.starts, m.turn
-     FROM messages m JOIN conversations c ON c.id = m.conversation WHERE ${MATCHES} ORDER BY m.id DESC LIMIT ?3`,
+    `SELECT 'm' || m.id AS key, m.received_at AS at, c.channel, c.chat, c.kind, nullif(c.thread, '') AS thread, m.id, m.event, m.starts, m.turn
+     FROM messages m CROSS JOIN conversations c ON c.id = m.conversation
+     WHERE ${matches("m.id")} AND (NOT ?6
+       OR EXISTS (SELECT 1 FROM turns WHERE id = m.turn AND outcome IN ('failed', 'refused'))
+       OR EXISTS (SELECT 1 FROM deliveries WHERE turn = m.turn AND +state NOT IN ('sent', 'dropped')))
+     ORDER BY m.id DESC LIMIT ?3`,
     ...filter,
   );
   return rows.map(({ id, event, starts, turn, ...place }) => {
@@ -109,10 +175,10 @@ function endingOf(store: Store, turn: number | null, at: number): Ending | undef
 
 function heard(store: Store, filter: Filter): TraceEntry[] {
   const rows = store.all<Place & { injected: number }>(
-    `SELECT h.received_at AS at, c.channel, c.chat, nullif(c.thread, '') AS thread, h.sender, h.sender_name AS senderName,
+    `SELECT 'h' || h.id AS key, h.received_at AS at, c.channel, c.chat, c.kind, nullif(c.thread, '') AS thread, h.sender, h.sender_name AS senderName,
        h.platform_id AS messageId, h.injected
-     FROM heard h JOIN conversations c ON c.id = h.conversation
-     WHERE h.platform_id IS NOT NULL AND ${MATCHES} ORDER BY h.id DESC LIMIT ?3`,
+     FROM heard h CROSS JOIN conversations c ON c.id = h.conversation
+     WHERE h.platform_id IS NOT NULL AND NOT ?6 AND ${matches("h.id")} ORDER BY h.id DESC LIMIT ?3`,
     ...filter,
   );
   return rows.map(({ injected, ...row }) => ({
@@ -124,8 +190,8 @@ function heard(store: Store, filter: Filter): TraceEntry[] {
 }
 
 function refusals(store: Store, filter: Filter): TraceEntry[] {
-  const sql = `SELECT received_at AS at, channel, chat, sender, sender_name AS senderName, verdict AS reason FROM refusals c
-    WHERE ${MATCHES} ORDER BY id DESC LIMIT ?3`;
+  const sql = `SELECT 'r' || id AS key, received_at AS at, channel, chat, kind, sender, sender_name AS senderName, verdict AS reason FROM refusals c
+    WHERE ${matches("id")} AND NOT (?6 AND verdict IN ('duplicate', 'own-message')) ORDER BY id DESC LIMIT ?3`;
   const rows = store.all<Place & { sender: string; reason: Refusal }>(sql, ...filter);
   return rows.map((row) => ({ ...present(row), verdict: "refused", detail: explain(row), deliveries: [] }));
 }
@@ -147,26 +213,30 @@ function explain({ channel, chat, sender, reason }: Place & { sender: string; re
 }
 
 interface DeliveryRow {
+  id: number;
   state: DeliveryState;
   attempts: number;
   possible_repeat: number;
   detail: string | null;
 }
 
-function toDelivery({ state, attempts, possible_repeat, detail }: DeliveryRow): TracedDelivery {
-  return { state, attempts, possibleRepeat: possible_repeat === 1, detail: detail ?? undefined };
+function toDelivery({ id, state, attempts, possible_repeat, detail }: DeliveryRow): TracedDelivery {
+  return { id, state, attempts, possibleRepeat: possible_repeat === 1, detail: detail ?? undefined };
 }
 
 function notices(store: Store, filter: Filter): TraceEntry[] {
   const rows = store.all<Place & DeliveryRow>(
-    `SELECT d.created_at AS at, c.channel, c.chat, ${DELIVERY} FROM deliveries d JOIN conversations c ON c.id = d.conversation
-     WHERE d.turn IS NULL AND ${MATCHES} ORDER BY d.id DESC LIMIT ?3`,
+    `SELECT 'n' || d.id AS key, d.created_at AS at, c.channel, c.chat, c.kind, ${DELIVERY} 
+     FROM deliveries d INDEXED BY deliveries_by_turn CROSS JOIN conversations c ON c.id = d.conversation
+     WHERE d.turn IS NULL AND NOT (?6 AND d.state IN ('sent', 'dropped')) AND ${matches("d.id")} ORDER BY d.id DESC LIMIT ?3`,
     ...filter,
   );
-  return rows.map(({ at, channel, chat, ...delivery }) => ({
+  return rows.map(({ key, at, channel, chat, kind, ...delivery }) => ({
+    key,
     at,
     channel,
     chat,
+    kind,
     verdict: "notice",
     deliveries: [toDelivery(delivery)],
   }));

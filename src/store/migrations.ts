@@ -155,6 +155,18 @@ export const migrations: readonly string[] = [
     PRIMARY KEY (agent, day, channel, sender)
   ) STRICT, WITHOUT ROWID;
 
+  CREATE TABLE hours (
+    hour INTEGER PRIMARY KEY, -- counted from the epoch
+    turns INTEGER NOT NULL, failed INTEGER NOT NULL,
+    answered INTEGER NOT NULL, -- turns in which a model wrote something, which the two times are sums over
+    first_text_ms INTEGER NOT NULL, answer_ms INTEGER NOT NULL,
+    prompt_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, completion_tokens INTEGER NOT NULL, cost REAL NOT NULL
+  ) STRICT;
+
+  CREATE TABLE sign_ins (
+    id TEXT PRIMARY KEY, browser TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+
   CREATE TABLE attachments (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     conversation INTEGER REFERENCES conversations ON DELETE SET NULL, -- the sweep then removes its files

@@ -70,6 +70,8 @@ export async function sweep(services: Services): Promise<void> {
     store.run("DELETE FROM refusals WHERE received_at < ?", daysAgo(limits.message_days));
     store.run("DELETE FROM approvals WHERE state != 'pending' AND created_at < ?", daysAgo(limits.message_days));
     store.run("DELETE FROM usage WHERE day < ?", new Date(daysAgo(limits.usage_days)).toISOString().slice(0, 10));
+    store.run("DELETE FROM hours WHERE hour < ?", daysAgo(limits.usage_days) / HOUR);
+    store.run("DELETE FROM sign_ins WHERE expires_at < ?", clock.now());
     store.run("DELETE FROM channel_values WHERE written_at < ?", idleSince);
     store.run(
       `DELETE FROM moved_chats WHERE moved_at < ? AND NOT EXISTS

@@ -11,6 +11,7 @@ import { messageOf } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
 import type { Approval } from "../tools/approvals.ts";
 import { answer } from "./answer.ts";
+import { recordHour } from "./hours.ts";
 import { postFor, vet } from "./saying.ts";
 import { failure, type Turn, type TurnResult } from "./turn.ts";
 import { recordUsage } from "./usage.ts";
@@ -126,4 +127,5 @@ function recordTurn(gateway: Gateway, turn: Turn, result: TurnResult): void {
   );
   for (const { id } of turn.messages) store.run("UPDATE messages SET turn = ? WHERE id = ?", turn.id, id);
   recordUsage(gateway, turn);
+  recordHour(gateway, turn, result);
 }

@@ -1,4 +1,4 @@
-import { TERMINAL, terminalMessage } from "../channels/terminal.ts";
+import { operatorMessage, TERMINAL } from "../channels/built-in.ts";
 import type { Gateway } from "../gateway.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { OperatorEnding } from "./callers.ts";
@@ -25,7 +25,7 @@ export async function chatInTerminal(
   if (agent === undefined || !agents.includes(agent))
     return tell({ error: `There is no such agent. Choose from: ${agents.join(", ")}.` });
   try {
-    const [receipt] = await inbox.emit(channel, [terminalMessage(agent, text)]);
+    const [receipt] = await inbox.emit(channel, [operatorMessage(agent, [{ type: "text", text }])]);
     const ending = receipt && (await callers.wait(receipt, signal, (delta) => tell({ text: delta })));
     const replies = ending?.replies.map(({ text, attachment }) => ({
       text: attachment ? `[${attachment.name}: ${(attachment.content as Bun.BunFile).name}]` : text,

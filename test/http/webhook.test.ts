@@ -103,28 +103,25 @@ describe("A3: the webhook entry", () => {
     expect(() => world.app.inbox.emit(world.app.channels.get("spy"), [])).toThrow("verification");
   });
 
-  test("the only route that takes a body is the verified one, and each platform on it declares a secret", async () => {
-    const world = await startWorld({
-      telegram: true,
-      native: true,
-      config: {
-        channels: { tg: { mode: "webhook", webhook_secret: "tp_Test-01", public_url: "https://bot.example.com" } },
-      },
+  test("one route takes webhooks, and each platform on it is refused there without its declared secret", async () => {
+    const receiving = definitions.filter(({ webhook }) => webhook);
+    const tableOf = ({ type, sample, settings, webhook }) => ({
+      type,
+      ...sample,
+      ...("mode" in settings.shape && { mode: "webhook" }),
+      [webhook.credential]: undefined,
     });
-    const served = routes(world.app).routes.filter(({ path }) => path !== "/*");
-    expect(served.map(({ method, path }) => `${method} ${path}`)).toEqual([
-      "POST /channels/:type/:channel/webhook",
-      "GET /healthz",
-    ]);
-
-    const onRoute = world.app.channels.all().filter(({ adapter }) => adapter.webhook);
-    expect(onRoute.map(({ config }) => config.definition).toSorted((a, b) => a.type.localeCompare(b.type))).toEqual(
-      definitions.filter(({ webhook }) => webhook).toSorted((a, b) => a.type.localeCompare(b.type)),
-    );
-    for (const { name, config } of onRoute) {
-      const { type, settings, webhook } = config.definition;
+    const channels = Object.fromEntries(receiving.map((definition) => [definition.type, tableOf(definition)]));
+    const world = await startWorld({ config: { channels } });
+    const posts = routes(world.app).routes.filter(({ method }) => method === "POST");
+    expect(posts.map(({ path }) => path)).toEqual(["/channels/:type/:channel/webhook"]);
+    for (const { type, settings, webhook } of receiving) {
       expect(secretRule(settings.shape[webhook.credential])).toBeDefined();
-      expect((await post(world.webhookUrl(type, name))).status).toBe(401);
+      expect([type, world.health(type).state, (await post(world.webhookUrl(type, type))).status]).toEqual([
+        type,
+        "parked",
+        401,
+      ]);
     }
   });
 

@@ -1,0 +1,99 @@
+import * as z from "zod";
+import { type Definition, secretRule } from "../contract/index.ts";
+import { schemas } from "./schema.ts";
+import { bare, type Shape } from "./tables.ts";
+
+/** The tables that can be edited from outside the file. Those that name programs to run are not among them. */
+export const EDITABLE = ["models", "agents", "channels", "links", "server"] as const;
+export type Editable = (typeof EDITABLE)[number];
+
+/** One setting, as a form needs it. */
+export interface Field {
+  key: string;
+  kind: "text" | "number" | "boolean" | "list" | "choice" | "secret";
+  description: string;
+  required: boolean;
+  default?: unknown;
+  choices?: string[];
+  /** Its value, or each of them, is a name in that group. */
+  refers?: "models" | "agents" | "channels";
+}
+
+export interface PlatformForm {
+  type: string;
+  name: string;
+  consoleUrl?: string;
+  status: Definition["manifest"]["status"];
+  logins: { id: string; description: string; requires: string[] }[];
+  /** The secret that its webhook needs, if it can have one. */
+  webhookCredential?: string;
+  fields: Field[];
+}
+
+const REFERS: Record<string, Field["refers"]> = {
+  "agents.model": "models",
+  "agents.vision_model": "models",
+  "models.fallback": "models",
+  "channels.agent": "agents",
+  "channels.vision_model": "models",
+  "links.agent": "agents",
+  "links.channel": "channels",
+};
+
+/** Where the server listens, and who may come in, stay with whoever can edit the file. */
+const { language, timezone, public_url } = schemas.sections.shape.server.unwrap().shape;
+
+export function shapeOf(group: Editable, definition?: Definition): Shape {
+  const shapes = {
+    models: schemas.model.shape,
+    agents: schemas.agent.shape,
+    channels: { ...schemas.channel.shape, ...definition?.settings.shape },
+    links: schemas.link.shape,
+    server: { language, timezone, public_url },
+  };
+  return shapes[group];
+}
+
+function kindOf(setting: z.ZodType): Field["kind"] | undefined {
+  const type = bare(setting);
+  if (secretRule(setting)) return "secret";
+  if (type instanceof z.ZodEnum) return "choice";
+  return ({ string: "text", number: "number", boolean: "boolean", array: "list" } as const)[type.def.type as "string"];
+}
+
+/** Free-form tables are left to the file. */
+export function fieldsOf(shape: Shape, group?: Editable): Field[] {
+  return Object.entries(shape).flatMap(([key, setting]) => {
+    const [kind, type, unset] = [kindOf(setting), bare(setting), setting.safeParse(undefined)];
+    if (!kind) return [];
+    return {
+      key,
+      kind,
+      description: setting.description ?? "",
+      required: !unset.success || secretRule(setting)?.required === true,
+      default: kind === "secret" ? undefined : unset.data,
+      choices: type instanceof z.ZodEnum ? type.options.map(String) : undefined,
+      refers: REFERS[`${group}.${key}`],
+    };
+  });
+}
+
+export function platformForm({
+  type,
+  name,
+  consoleUrl,
+  manifest,
+  logins = [],
+  webhook,
+  settings,
+}: Definition): PlatformForm {
+  return {
+    type,
+    name,
+    consoleUrl: /^https?:/i.test(consoleUrl ?? "") ? consoleUrl : undefined,
+    status: manifest.status,
+    logins: logins.map(({ id, description, requires = [] }) => ({ id, description, requires })),
+    webhookCredential: webhook?.credential,
+    fields: fieldsOf(settings.shape),
+  };
+}

@@ -1,0 +1,51 @@
+import { Hono } from "hono";
+import * as z from "zod";
+import type { LoginView } from "../../channels/login.ts";
+import type { Gateway } from "../../gateway.ts";
+import { diagnose } from "../../reports/doctor.ts";
+import { recentlyRefused } from "../../reports/refused.ts";
+import { Refused, valid, type WebEnv } from "./shared.ts";
+
+const starting = z.strictObject({
+  type: z.string().optional(),
+  method: z.string().optional(),
+  admin: z.boolean().optional(),
+});
+
+/** The page gets the code as a picture, so it needs no library of its own. */
+async function withPicture(view: LoginView): Promise<LoginView & { picture?: string }> {
+  if (!view.qr) return view;
+  const svg = await (await import("qrcode")).toString(view.qr, { type: "svg", margin: 2 });
+  return { ...view, picture: `data:image/svg+xml;base64,${Buffer.from(svg).toBase64()}` };
+}
+
+export function channelRoutes(gateway: Gateway) {
+  const { logins, liveConfig } = gateway;
+  return new Hono<WebEnv>()
+    .get("/refused", (c) => c.json({ refused: recentlyRefused(gateway) }))
+    .post("/:name/test", async (c) => {
+      const name = c.req.param("name");
+      if (!liveConfig.current.channels.has(name)) throw new Refused(404, "There is no such channel.");
+      c.env.timeout(c.req.raw, 0);
+      return c.json({ findings: await diagnose(gateway, c.req.raw.signal, `channels.${name}`) });
+    })
+    .post("/:name/login", valid("json", starting), async (c) => {
+      const request = c.req.valid("json");
+      // A type may also be the path of a file to run, which only the config file may name.
+      if (request.type !== undefined && !liveConfig.definitions.some(({ type }) => type === request.type)) {
+        throw new Refused(400, "There is no such platform.", { type: "is not a known platform" });
+      }
+      return c.json(await withPicture(await logins.start(c.req.param("name"), request)));
+    })
+    .get("/:name/login", async (c) => c.json(await withPicture(logins.get(c.req.param("name")).view)))
+    .post("/:name/login/code", valid("json", z.strictObject({ code: z.string().trim().min(1).max(64) })), async (c) => {
+      const login = logins.get(c.req.param("name"));
+      if (!login.verify(c.req.valid("json").code)) throw new Refused(409, "No code is being asked for.");
+      return c.json(await withPicture(login.view));
+    })
+    .delete("/:name/login", (c) => {
+      const login = logins.get(c.req.param("name"));
+      login.cancel();
+      return c.json(login.view);
+    });
+}
