@@ -143,7 +143,7 @@ test("SIGTERM exits 0 and tidies up, and every line logged on the way is JSON", 
     logger: "turnpike",
     message: expect.stringContaining(message),
   });
-  expect(turnpike.logs).toMatchObject([line("is listening on"), line("stopping")]);
+  expect(turnpike.logs).toMatchObject(["is listening on", "Open the web UI", "ssh -N -L", "stopping"].map(line));
   const status = await turnpike.cli("status", "--json");
   expect([status.code, JSON.parse(status.stdout)]).toEqual([1, { running: false, ok: false }]);
   expect(readdirSync(turnpike.folder).sort()).toEqual(["config.toml", "data"]);
