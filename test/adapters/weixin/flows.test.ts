@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import { weixin } from "../../../adapters/weixin/definition.ts";
 import { MIRA } from "../../simulators/weixin.ts";
 import { until } from "../../support/clock.ts";
 import { asked, finish, prompt, reasons } from "../../support/flows.ts";
@@ -14,7 +13,7 @@ async function start({ switches, settings } = {}) {
   let world = null;
   const wx = simulate({ now: () => world.clock.now(), ...switches });
   const channels = { wx: { ...channelOn(wx), burst: 100, ...settings } };
-  world = await startWorld({ definitions: [weixin], config: { channels } });
+  world = await startWorld({ config: { channels } });
   const state = () => world.health("wx").state;
   const receiving = () => until(() => state() === "healthy" && wx.polling() === 1);
   await receiving();
