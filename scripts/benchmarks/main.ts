@@ -36,6 +36,7 @@ async function measure(scenario, subject: Subject): Promise<(row: string) => Cel
   await using stages = new AsyncDisposableStack();
   try {
     const figures = await scenario.measure({
+      executable,
       brief: Boolean(options.quick || subject.slow),
       stage: (wanted) => stages.use(new Stage(subject, wanted)),
     });
@@ -69,7 +70,8 @@ process.prependListener("exit", () => treeOf(process.pid).slice(1).forEach(killT
 const peers = options.openclaw
   ? [await openClaw(resolve(options.openclaw)).catch(({ message }) => program.error(message))]
   : [];
-const own = turnpike(options.executable ? resolve(options.executable) : await buildTurnpike());
+const executable = options.executable ? resolve(options.executable) : await buildTurnpike();
+const own = turnpike(executable);
 const subjects = [own, await floor(), ...peers];
 const conditions = {
   date: Temporal.Now.plainDateISO().toString(),

@@ -12,6 +12,8 @@ export interface Row {
 export interface Bench {
   /** Take fewer samples: `--quick` was given, or the subject is slow. */
   brief: boolean;
+  /** Turnpike's, for a scenario that needs more than a stage. */
+  executable: string;
   /** New simulators and an empty data folder. They are cleared away when the scenario ends. */
   stage(options?: StageOptions): Stage;
 }

@@ -26,7 +26,13 @@ const names = options.platform ? [options.platform] : Object.keys(platforms);
 
 console.log(`Seed ${seed}, ${messages} messages on each of ${names.join(", ")}`);
 const executable = options.executable ? resolve(options.executable) : await buildTurnpike();
-const results = await Promise.all(names.map((name) => crashRun(platforms[name], { executable, seed, messages })));
+// A few at a time, or the processes would starve one another into timeouts.
+const results = [];
+const next = names.entries();
+async function work() {
+  for (const [index, name] of next) results[index] = await crashRun(platforms[name], { executable, seed, messages });
+}
+await Promise.all([work(), work(), work()]);
 
 for (const [index, { kills, counts, violations }] of results.entries()) {
   const total = Object.values(kills).reduce((sum, count) => sum + count, 0);

@@ -1,6 +1,11 @@
 import type { Chat } from "../verdict.ts";
+import { dingtalk, dingtalkCards } from "./dingtalk.ts";
+import { larkSocket, larkWebhook } from "./lark.ts";
 import { native } from "./native.ts";
+import { nextcloudTalk } from "./nextcloud-talk.ts";
+import { qqGateway, qqWebhook } from "./qq.ts";
 import { telegramPoll, telegramWebhook } from "./telegram.ts";
+import { weixin } from "./weixin.ts";
 
 /** What a harness is given. */
 export interface Run {
@@ -28,4 +33,12 @@ export const platforms: Record<string, (run: Run) => Harness> = {
   "telegram-poll": telegramPoll,
   "telegram-webhook": telegramWebhook,
   native,
+  weixin,
+  "qq-gateway": qqGateway,
+  "qq-webhook": qqWebhook,
+  dingtalk,
+  "dingtalk-cards": dingtalkCards,
+  "lark-socket": larkSocket,
+  "lark-webhook": larkWebhook,
+  "nextcloud-talk": nextcloudTalk,
 };

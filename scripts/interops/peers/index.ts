@@ -3,6 +3,7 @@ import { executable } from "./executable.ts";
 import { llama } from "./llama.ts";
 import { mcp } from "./mcp.ts";
 import { ollama } from "./ollama.ts";
+import { platforms } from "./platforms.ts";
 import { standardWebhooks } from "./standardwebhooks.ts";
 
 export interface CheckContext {
@@ -19,4 +20,11 @@ export interface Peer {
   checks: Record<string, (context: CheckContext) => Promise<unknown>>;
 }
 
-export const peers: Record<string, Peer> = { llama, ollama, mcp, standardwebhooks: standardWebhooks, executable };
+export const peers: Record<string, Peer> = {
+  llama,
+  ollama,
+  mcp,
+  standardwebhooks: standardWebhooks,
+  executable,
+  platforms,
+};
