@@ -19,7 +19,7 @@ import { type Arrival, Inbox } from "./inbox/inbox.ts";
 import { laneOf } from "./inbox/messages.ts";
 import { giveUpWaiting } from "./inbox/stranded.ts";
 import { Attachments } from "./media/attachments.ts";
-import { noticesIn } from "./notices/index.ts";
+import { type Notices, noticesIn } from "./notices/index.ts";
 import { tellAdmins } from "./outbox/alerts.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { destinationOf } from "./outbox/replies.ts";
@@ -107,7 +107,11 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const media = new Attachments(services, () => web.fetcher());
   const callers = new Callers(services, media);
   const summaries = new Summaries(services);
-  const hooks = new Hooks({ clock, log: logs.logger("hooks") });
+  const hooks = new Hooks({
+    clock,
+    log: logs.logger("hooks"),
+    onFault: (fault) => alert(gateway, (notices) => notices.hookNeedsAdmin(fault)),
+  });
   const mcp = new McpServers({ clock, redactor, log: logs.logger("mcp") });
   const models = new Models({ clock, log: logs.logger("models") });
   const inbox: Inbox = new Inbox(services, claims, {
@@ -136,14 +140,9 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
       });
     },
   });
-  const agents = new Agents(clock, models, (model, error) => {
-    tellAdmins(
-      services,
-      outbox,
-      channels.all(),
-      noticesIn(inForce.server.language).modelNeedsAdmin(model, error.message),
-    );
-  });
+  const agents = new Agents(clock, models, (model, error) =>
+    alert(gateway, (notices) => notices.modelNeedsAdmin(model, error.message)),
+  );
   const approvals = new Approvals(services, channels, outbox, (conversation) => turns.wake(conversation));
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
 
@@ -197,22 +196,26 @@ async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise
   await media.sweep();
 }
 
+function alert(gateway: Gateway, word: (notices: Notices) => string): void {
+  const { outbox, channels, config } = gateway;
+  tellAdmins(gateway, outbox, channels.all(), word(noticesIn(config().server.language)));
+}
+
 function warnOfQuota(gateway: Gateway, name: string, used: number): void {
-  const { channels, outbox, config } = gateway;
+  const { channels } = gateway;
   const quota = channels.live(name)?.adapter.monthlyCalls;
   if (!quota || used !== Math.ceil(quota * QUOTA_WARNING)) return;
   channels.get(name)?.log.warn(`${used} of this month's ${quota} API calls have been used`);
-  tellAdmins(gateway, outbox, channels.all(), noticesIn(config().server.language).quotaRunningOut(name, used, quota));
+  alert(gateway, (notices) => notices.quotaRunningOut(name, used, quota));
 }
 
 function followState(gateway: Gateway, channel: Channel, { state, cause = "", cure = "" }: StateEvent): void {
-  const { outbox, claims, channels, config } = gateway;
+  const { outbox, claims } = gateway;
   if (state === "healthy" || state === "waiting") {
     claims.announce(channel);
     outbox.wakeAll();
   } else if (state === "parked") {
-    const text = noticesIn(config().server.language).channelParked(channel.name, cause, cure);
-    tellAdmins(gateway, outbox, channels.all(), text);
+    alert(gateway, (notices) => notices.channelParked(channel.name, cause, cure));
   }
 }
 

@@ -1,5 +1,5 @@
 import type { ToolSpec } from "../tools/tool.ts";
-import type { ModelFailure, ToolCall, Usage } from "./models/model.ts";
+import type { ModelError, ModelFailure, ToolCall, Usage } from "./models/model.ts";
 
 /** Tagged, so that what Turnpike added can later be told from what a person said. */
 export type InputPart =
@@ -58,8 +58,15 @@ export interface AgentRequest extends Situation {
   onText(delta: string): void;
   /** Whether a request is waiting for the model to be free. */
   onQueued(queued: boolean): void;
-  /** `blocked` when the call awaits an approval, which ends the turn. */
-  runTool(call: ToolCall, maxBytes: number): Promise<{ text: string; blocked?: boolean }>;
+  runTool(call: ToolCall, maxBytes: number): Promise<CallOutcome>;
+}
+
+export interface CallOutcome {
+  text: string;
+  /** The call awaits an approval, which ends the turn. */
+  blocked?: boolean;
+  /** It changed nothing, so making it again is harmless. */
+  readOnly?: boolean;
 }
 
 export type AgentEnding =
@@ -77,6 +84,8 @@ export type AgentEnding =
 export interface Losses {
   /** How many of the oldest history entries no longer fit. */
   dropped: number;
+  /** How many of the oldest ones have no room for their images any more. */
+  faded: number;
   /** How many of the newest ones the model refused. */
   refused: number;
   /** The model refused older history too, so the summary and all that is dropped must never be sent again. */
@@ -91,6 +100,8 @@ export interface AgentResult extends Losses {
   entries: HistoryEntry[];
   /** The input has images that the model did not see. */
   blind: boolean;
+  /** What was wrong with a model that might have seen them. */
+  sightFailure?: ModelError;
   /** The session is near the end of the context or past it, and should be summarised. */
   crowded: boolean;
 }

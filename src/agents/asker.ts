@@ -17,6 +17,7 @@ import {
   summaryEntry,
   tokensIn,
   toMessages,
+  withoutImages,
 } from "./prompt.ts";
 
 /** A configured model, with what requests to it have shown. */
@@ -61,15 +62,18 @@ const FEWEST_TOKENS_TO_CALIBRATE = 100;
  */
 export class Asker {
   /** What the last answered request did without. History is given up only when that has brought an answer. */
-  losses: Losses = { dropped: 0, refused: 0, summaryRefused: false };
+  losses: Losses = { dropped: 0, faded: 0, refused: 0, summaryRefused: false };
   imagesRefused = false;
   /** The last request left out an image of this turn. */
   blind = false;
+  /** Why the first model that might have seen images was passed over. */
+  sightFailure: ModelError | undefined;
   /** Whether the last request offered tools. */
   offeredTools = false;
   #trying = { ...this.losses };
   #toolsRefused = false;
   #summaryTooLong = false;
+  #mightSee = true;
   readonly #resultBytes = new Map<ToolEntry, number>();
   readonly #toolTokens: number;
   #facts: ModelFacts = { contextTokens: 0 };
@@ -101,9 +105,9 @@ export class Asker {
     return { room: this.#room, shareBytes: this.shareBytes, vision: this.#vision };
   }
 
-  /** How much of the room these entries would take, after the history that is kept. */
+  /** How much of the room the words of the kept history and of these entries take. Images give way without a summary. */
   fullness(entries: HistoryEntry[]): number {
-    return this.#tokens([...this.#history, ...entries]) / Math.max(1, this.#room);
+    return estimateTokens([...this.#history, ...entries]) / Math.max(1, this.#room);
   }
 
   /** The entries with their tool results cut as they were for the last request. */
@@ -125,7 +129,9 @@ export class Asker {
       () => this.#request({ ...question, onText }),
       (failure) => this.#mend(failure, question),
       () => began,
-    );
+    ).catch((error) => {
+      throw error instanceof ModelError && error.kind === "image" ? (this.sightFailure ?? error) : error;
+    });
     this.losses = { ...this.#trying };
     this.#candidate.report();
     return completion;
@@ -144,14 +150,18 @@ export class Asker {
         if (!(error instanceof ModelError) || this.situation.signal.aborted) throw error;
         const down = DOWN.has(error.kind);
         if (down) this.#candidate.report(error);
-        if (began() || !(down ? this.#moveOn() : mend(error.kind))) throw error;
+        if (began() || !(down ? this.#moveOn(error) : mend(error.kind))) throw error;
       }
     }
   }
 
   get #history(): HistoryEntry[] {
     const { history } = this.situation;
-    return history.slice(this.#trying.dropped, history.length - this.#trying.refused);
+    const { dropped, faded, refused } = this.#trying;
+    const kept = history.slice(dropped, history.length - refused);
+    return faded > dropped
+      ? kept.map((entry, index) => (dropped + index < faded ? withoutImages(entry) : entry))
+      : kept;
   }
 
   get #summary(): HistoryEntry[] {
@@ -188,6 +198,7 @@ export class Asker {
 
   async #learnFacts(impatient: boolean): Promise<void> {
     this.#facts = await this.#candidate.model.facts(this.situation.signal, impatient);
+    this.#mightSee = this.#facts.vision !== false;
   }
 
   async #request({ entries, withTools, needsSight, ...options }: Question): Promise<Completion> {
@@ -214,7 +225,7 @@ export class Asker {
     const left = (): number => this.#room - this.#tokens(this.asSent(entries));
     while (left() < 0) if (!this.#cutResults(entries)) break;
     // Every trim costs the server its cache, so one trim makes room for many turns.
-    if (this.#tokens(this.#history) > left()) this.#keepWithin(left() / 2);
+    if (this.#tokens(this.#history) > left()) this.#keepWithin(left() / 2, left());
     return [...this.#summary, ...this.#history, ...this.asSent(entries)];
   }
 
@@ -267,8 +278,21 @@ export class Asker {
     this.#candidate.scale = Math.max(measured, (measured + this.#candidate.scale) / 2);
   }
 
-  #keepWithin(tokens: number): void {
-    this.#trying.dropped += startWithin(this.#history, tokens, this.#vision);
+  /**
+   * An exchange is dropped only for its words; images become placeholders, oldest first. The next question is likely
+   * to be about those of the last exchange, so for their sake history may take up to `most`.
+   */
+  #keepWithin(tokens: number, most = tokens): void {
+    this.#trying.dropped += startWithin(this.#history, tokens);
+    const history = this.#history;
+    const lastQuestion = history.findLastIndex(({ role }) => role === "user");
+    let used = this.#tokens(history);
+    for (const [index, entry] of history.entries()) {
+      if (!this.#vision || imagesIn(entry).length === 0) continue;
+      if (used <= (index === lastQuestion ? most : tokens)) return;
+      used -= this.#tokens([entry]) - this.#tokens([withoutImages(entry)]);
+      this.#trying.faded = this.#trying.dropped + index + 1;
+    }
   }
 
   /** Halves the results of earlier rounds, which the model has read, and the newest only once those are stubs. */
@@ -298,9 +322,11 @@ export class Asker {
     return this.offeredTools;
   }
 
-  #moveOn(): boolean {
+  #moveOn(cause: ModelError): boolean {
     const next = this.#others.shift();
     if (!next) return false;
+    if (this.#mightSee) this.sightFailure ??= cause;
+    this.#mightSee = true;
     this.#candidate = next;
     this.#toolsRefused = false;
     this.#trying = { ...this.losses };

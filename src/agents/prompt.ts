@@ -12,8 +12,12 @@ export function imagesIn(entry: HistoryEntry): number[] {
   return entry.role === "user" ? entry.parts.flatMap((part) => (part.tag === "image" ? [part.attachment] : [])) : [];
 }
 
-export function asPlaceholder(part: InputPart): InputPart {
+function asPlaceholder(part: InputPart): InputPart {
   return part.tag === "image" ? { tag: "attachment", text: part.text + UNSEEN } : part;
+}
+
+export function withoutImages(entry: HistoryEntry): HistoryEntry {
+  return entry.role === "user" ? { ...entry, parts: entry.parts.map(asPlaceholder) } : entry;
 }
 
 export function summaryEntry(summary: string): HistoryEntry {
@@ -108,8 +112,12 @@ export function startWithin(history: HistoryEntry[], tokens: number, vision = fa
   return 0;
 }
 
-/** Runs of whole exchanges that each take at most `tokens`. An exchange that is larger by itself is left out. */
-export function splitWithin(history: HistoryEntry[], tokens: number, vision: boolean): HistoryEntry[][] {
+/**
+ * Runs of whole exchanges that each take at most `tokens`. Images stay only if one run holds everything. An exchange
+ * whose words alone are larger is left out.
+ */
+export function splitWithin(whole: HistoryEntry[], tokens: number, vision: boolean): HistoryEntry[][] {
+  const history = estimateTokens(whole, vision) > tokens ? whole.map(withoutImages) : whole;
   const starts = history.flatMap(({ role }, index) => (role === "user" || index === 0 ? [index] : []));
   const runs: HistoryEntry[][] = [];
   let left = 0;

@@ -1,8 +1,8 @@
 import type { Sections } from "../config/schema.ts";
-import type { AgentEnding, AgentRequest, AgentResult, HistoryEntry } from "./agent.ts";
+import type { AgentEnding, AgentRequest, AgentResult, CallOutcome, HistoryEntry } from "./agent.ts";
 import type { Asker } from "./asker.ts";
 import { type Completion, ModelError, type ModelFailure, type ToolCall } from "./models/model.ts";
-import { asPlaceholder, imagesIn } from "./prompt.ts";
+import { imagesIn, withoutImages } from "./prompt.ts";
 import { Holdback, type Meaning, readAnswer, SILENCE } from "./written-calls.ts";
 
 // After any other failure the question itself may be the cause, and keeping it would fail the next turn too.
@@ -23,7 +23,8 @@ const CROWDED = 0.75;
 /** One turn of the built-in agent: asks the model, runs the tools that it calls, and asks again until it answers. */
 export class ToolLoop {
   readonly #steps: HistoryEntry[];
-  readonly #repeats = new Map<string, number>();
+  /** The calls of this run. A result is kept only where another one would make the same call no repeat. */
+  readonly #made: { name: string; input: ToolCall["input"]; result?: string }[] = [];
   /** What the model said in each finished round, and so far in this one. */
   readonly #said: string[] = [];
   #saying = "";
@@ -44,7 +45,7 @@ export class ToolLoop {
     let ending: AgentEnding | undefined;
     try {
       for (let round = 0; !ending; round++) {
-        this.#mustAnswer ||= round >= this.limits.max_rounds;
+        this.#mustAnswer ||= round >= this.limits.max_rounds || this.#callsLeft <= 0;
         ending = await this.#round();
       }
     } catch (error) {
@@ -53,15 +54,20 @@ export class ToolLoop {
       else throw error;
     }
     const entries = this.#entries(ending);
-    const { losses, blind } = this.asker;
+    const { losses, blind, sightFailure } = this.asker;
     return {
       ...losses,
       ending,
       entries,
       text: [...this.#said, this.#saying].filter((text) => text.trim()).join("\n\n"),
       blind,
+      sightFailure: blind ? sightFailure : undefined,
       crowded: this.#answered && (losses.dropped > 0 || this.asker.fullness(entries) > CROWDED),
     };
+  }
+
+  get #callsLeft(): number {
+    return this.limits.max_calls - this.#steps.filter(({ role }) => role === "tool").length;
   }
 
   /** Gives an ending, or nothing when the model is to be asked again. */
@@ -70,7 +76,8 @@ export class ToolLoop {
     this.#saying = text;
     const blank = !text.trim();
     if (this.#mustAnswer && (calls.length > 0 || broken || (blank && !silent))) return { kind: "tool-loop" };
-    if (calls.length > 0) return this.#callTools(calls, reasoning);
+    // Those past the limit leave no trace, since hundreds of refusals would fill the context.
+    if (calls.length > 0) return this.#callTools(calls.slice(0, this.#callsLeft), reasoning);
     if (silent) return { kind: "silent" };
     if (blank && !this.#retried && (finish === "length" || reasoned || broken)) {
       this.#retried = true;
@@ -111,12 +118,12 @@ export class ToolLoop {
     let blocked = false;
     for (const call of calls) {
       const skip = blocked || this.#mustAnswer || signal.aborted || steered.aborted;
-      const result: { text: string; blocked?: boolean } = skip ? { text: "Not run." } : await runTool(call, maxBytes);
+      const result: CallOutcome = skip ? { text: "Not run." } : await runTool(call, maxBytes);
       blocked ||= result.blocked === true;
       this.#steps.push({ role: "tool", callId: call.id, name: call.name, text: result.text });
-      const key = JSON.stringify([call.name, call.input, result.text]);
-      this.#repeats.set(key, (this.#repeats.get(key) ?? 0) + 1);
-      this.#mustAnswer ||= (this.#repeats.get(key) ?? 0) >= this.limits.max_repeats;
+      const made = { name: call.name, input: call.input, result: result.readOnly ? result.text : undefined };
+      this.#made.push(made);
+      this.#mustAnswer ||= this.#made.filter((other) => Bun.deepEquals(other, made)).length >= this.limits.max_repeats;
     }
     if (blocked) return { kind: "blocked" };
     return signal.aborted || steered.aborted ? { kind: "interrupted" } : undefined;
@@ -125,10 +132,7 @@ export class ToolLoop {
   #entries(ending: AgentEnding): HistoryEntry[] {
     const { input } = this.request;
     // An image that the model refused is never offered again.
-    const asked = [
-      this.asker.imagesRefused ? { ...input, parts: input.parts.map(asPlaceholder) } : input,
-      ...this.asker.asSent(this.#steps),
-    ];
+    const asked = [this.asker.imagesRefused ? withoutImages(input) : input, ...this.asker.asSent(this.#steps)];
     const text = this.#saying.trim() ? this.#saying : "";
     if (ending.kind === "silent") return [...asked, { role: "assistant", text: SILENCE }];
     if (ending.kind === "blocked")

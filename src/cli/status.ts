@@ -42,6 +42,8 @@ function describe(report: Status, now: number): string[] {
       ({ name, state, tools, fault }) =>
         `  ${name}: ${state}${tools === undefined ? "" : `, ${tools} tools`}${fault ? `. ${fault}` : ""}`,
     ),
+    ...(report.hookFaults.length > 0 ? ["", "Hooks that failed at their last run:"] : []),
+    ...report.hookFaults.map((fault) => `  ${fault}`),
     "",
     ...report.stranded.map((name) => `Messages or replies are waiting for the channel ${name}, which is not running.`),
     `Turns: ${turns.running} running, ${turns.unanswered} messages unanswered`,

@@ -10,7 +10,6 @@ export const auth: Command = {
     const [verb = "list", code] = argument.normalize("NFKC").toLowerCase().split(/\s+/).filter(Boolean);
     if (verb === "list") return list(gateway, turn);
     if ((verb !== "grant" && verb !== "deny") || !code) return notice(turn.notices.approval.usage);
-    if (!turn.actor.admin) return { ...notice(turn.notices.adminsOnly), reason: "admins-only" };
     return decide(gateway, turn, code, verb === "grant");
   },
 };
@@ -30,6 +29,8 @@ function decide({ approvals, callers }: Gateway, turn: Turn, code: string, grant
   const { channel, conversation } = turn.address;
   const say = turn.notices.approval;
   const approval = approvals.byCode(channel.name, code);
+  const deniesOwn = !grant && approval?.request.sender.id === turn.actor.id;
+  if (!turn.actor.admin && !deniesOwn) return { ...notice(turn.notices.adminsOnly), reason: "admins-only" };
   if (!approval) return notice(say.unknown);
 
   const askerGone = !approvals.askerHasAccess(approval);

@@ -11,8 +11,10 @@ import type { Command } from "./command.ts";
 
 export const newSession: Command = {
   inOrder: true,
-  run({ store }, turn) {
+  run({ store, approvals }, turn) {
+    const withdrawal = approvals.withdraw(turn);
     const write = (): void => {
+      withdrawal.write();
       const binding = bindingOf(store, turn);
       const heard = store.get<{ id: number | null }>(
         "SELECT max(id) AS id FROM heard WHERE conversation = ?",
@@ -21,7 +23,7 @@ export const newSession: Command = {
       updateBinding(store, binding, "session", null);
       updateBinding(store, binding, "heard_until", heard?.id ?? 0);
     };
-    return { ...notice(turn.notices.newSession), write };
+    return { outcome: "replied", replies: [...withdrawal.replies, { plain: turn.notices.newSession }], write };
   },
 };
 

@@ -1,5 +1,5 @@
 import { workspaceOf } from "../tools/workspace.ts";
-import { bindingOf, updateBinding } from "../turn/sessions.ts";
+import { bindingOf, chooseModel } from "../turn/sessions.ts";
 import { notice } from "../turn/turn.ts";
 import { usedIn } from "../turn/usage.ts";
 import type { Command } from "./command.ts";
@@ -16,7 +16,7 @@ export const model: Command = {
     const chosen =
       names.find((name) => name === argument) ?? names.find((name) => name.toLowerCase() === argument.toLowerCase());
     if (!chosen && argument.toLowerCase() !== "default") return notice(notices.unknownModel(names));
-    const write = (): void => updateBinding(store, binding, "model", chosen ?? null);
+    const write = (): void => chooseModel(store, binding, chosen ?? null);
     return { ...notice(notices.modelChanged(chosen ?? config.agents.get(turn.agent)?.model ?? "")), write };
   },
 };

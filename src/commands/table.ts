@@ -14,8 +14,12 @@ const table: Record<CommandName, Command> = {
   start: { run: (_, { notices }) => notice(notices.greeting) },
   new: newSession,
   stop: {
-    run: async ({ turns }, turn) =>
-      notice((await turns.stop(turn)) ? turn.notices.stopped : turn.notices.nothingToStop),
+    async run({ turns, approvals }, turn) {
+      const stopped = await turns.stop(turn);
+      const { replies, write } = approvals.withdraw(turn);
+      if (stopped) replies.push({ plain: turn.notices.stopped });
+      return replies.length > 0 ? { outcome: "replied", replies, write } : notice(turn.notices.nothingToStop);
+    },
   },
   // With a correction after it, it is no command but a message for the agent.
   steer: { run: (_, { notices }) => notice(notices.steerUsage) },

@@ -166,9 +166,12 @@ const fetching = z.strictObject({
 
 const tools = z.strictObject({
   max_rounds: count(12, "How often a model may call tools in one turn."),
-  max_repeats: count(3, "How often it may repeat one call with the same result."),
+  max_calls: count(30, "How many calls it may make in one turn, over all rounds."),
+  max_sends: count(10, "How many of those may be `send_message`."),
+  max_repeats: count(3, "How often it may make one call. A tool that only reads must also give the same result."),
   max_result_bytes: count(24_000, "A longer result is cut. A small context lowers this."),
   approval_minutes: amount(30, "A request that no admin has decided by then counts as denied."),
+  max_open_requests: count(5, "How many of one sender's requests may wait for an admin."),
 });
 
 const hooks = z.strictObject({

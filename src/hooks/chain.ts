@@ -12,16 +12,25 @@ import { HookThread } from "./thread.ts";
 const SHORTEST_LOAD_SECONDS = 30;
 const LONGEST_REASON = 300;
 
+export interface HookParts {
+  clock: Clock;
+  log: Logger;
+  /** Called once for each hook that fails, until its file is loaded anew. Some fail on every other message. */
+  onFault?(fault: string): void;
+}
+
 /** One version of the hook files, and the thread that runs them. */
 export class Chain {
   readonly #filesAt = new Map<HookPoint, string[]>();
+  /** Each hook that has ever failed, with what was wrong at its last run, if anything. */
+  readonly #faults = new Map<string, string | undefined>();
   #contents = new Map<string, unknown>();
   #thread: HookThread | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #closed = false;
 
   constructor(
-    private readonly parts: { clock: Clock; log: Logger },
+    private readonly parts: HookParts,
     private readonly files: readonly string[],
     public seconds: number,
   ) {}
@@ -47,6 +56,10 @@ export class Chain {
     return this.#filesAt.has(point);
   }
 
+  faults(): string[] {
+    return [...this.#faults.values()].filter((fault) => fault !== undefined);
+  }
+
   run<Point extends HookPoint>(point: Point, event: HookEvents[Point]): Promise<Hooked<Point>> {
     const result = this.#queue.then(() => this.#pass(point, event));
     this.#queue = result.then(() => {});
@@ -70,15 +83,24 @@ export class Chain {
       const verdict = await this.#call(file, point, event).catch(
         (error): Verdict => ({ wrong: `could not be run: ${messageOf(error)}` }),
       );
+      if (!this.#closed) this.#record(`${file}: ${point}`, verdict);
       if ("cancel" in verdict) return { cancelled: shorten(oneLine(verdict.cancel), LONGEST_REASON), failed: false };
       if ("changes" in verdict) {
         event = { ...event, ...verdict.changes };
         continue;
       }
-      if (!this.#closed) this.parts.log.error(`${file}: ${point} ${verdict.wrong}`);
       if (point !== "messageSent") return { cancelled: `the ${point} hook in ${basename(file)} failed`, failed: true };
     }
     return { event };
+  }
+
+  #record(hook: string, verdict: Verdict): void {
+    const known = this.#faults.has(hook);
+    const fault = "wrong" in verdict ? `${hook} ${verdict.wrong}` : undefined;
+    if (known || fault) this.#faults.set(hook, fault);
+    if (!fault) return;
+    this.parts.log.error(fault);
+    if (!known) this.parts.onFault?.(fault);
   }
 
   async #call(file: string, point: HookPoint, event: object): Promise<Verdict> {

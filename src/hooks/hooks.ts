@@ -1,6 +1,5 @@
 import type { Config } from "../config/config.ts";
-import type { Clock, Logger } from "../contract/index.ts";
-import type { Chain } from "./chain.ts";
+import type { Chain, HookParts } from "./chain.ts";
 import type { HookEvents, Hooked, HookPoint } from "./points.ts";
 
 /** The operator's hook files. With none, no thread is started and the rest of this folder is never loaded. */
@@ -10,7 +9,7 @@ export class Hooks {
   #inForce: Chain | undefined;
   #prepared: Chain | undefined;
 
-  constructor(private readonly parts: { clock: Clock; log: Logger }) {}
+  constructor(private readonly parts: HookParts) {}
 
   /** Loads the files, or throws an OperatorError, and touches nothing. The returned function puts them in place. */
   async prepare({ files, timeout_seconds }: Config["hooks"]): Promise<() => void> {
@@ -27,6 +26,11 @@ export class Hooks {
 
   has(point: HookPoint): boolean {
     return this.#inForce?.has(point) ?? false;
+  }
+
+  /** What is wrong with each hook in force whose last run failed. */
+  faults(): string[] {
+    return this.#inForce?.faults() ?? [];
   }
 
   /** Never throws. */

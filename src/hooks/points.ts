@@ -13,8 +13,13 @@ export interface TurnPlace extends Place {
 
 /** What each hook is given, by the name that a hook file exports it under. */
 export interface HookEvents {
-  /** Before the agent sees what someone wrote. */
-  messageReceived: TurnPlace & { text: string; quote?: string };
+  /** Before the agent sees what someone wrote, said, attached or linked to. `attachment` is a file's name. */
+  messageReceived: TurnPlace & {
+    text: string;
+    kind: "message" | "transcript" | "document" | "preview";
+    quote?: string;
+    attachment?: string;
+  };
   /** Before anything that a turn says is stored for sending. `attachment` is a file's name. */
   messageSending: TurnPlace & { text: string; kind: "answer" | "notice" | "tool"; attachment?: string };
   /** After the platform has taken one message. */
@@ -34,5 +39,11 @@ export interface Rewritable {
   afterTool: "result";
 }
 
-/** The event as the last hook left it, or why it goes no further. A hook that failed counts as cancelling. */
-export type Hooked<Point extends HookPoint> = { event: HookEvents[Point] } | { cancelled: string; failed: boolean };
+/** Why an event goes no further. A hook that failed counts as cancelling. */
+export interface Cancelled {
+  cancelled: string;
+  failed: boolean;
+}
+
+/** The event as the last hook left it, if none cancelled. */
+export type Hooked<Point extends HookPoint> = { event: HookEvents[Point] } | Cancelled;

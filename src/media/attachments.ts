@@ -19,6 +19,7 @@ import {
   findRow,
   insertRow,
   isMedia,
+  markWithheld,
   mediaPartsOf,
   type Owner,
   type ReadRow,
@@ -79,10 +80,14 @@ export class Attachments implements Media {
 
   async page(conversation: number, id: number, page: number, pageBytes: number): Promise<Page | undefined> {
     const row = await this.#readable(conversation, id, "file");
-    if (row?.reading?.as === "speech") return pageOf(new Blob([row.reading.text]), page, pageBytes);
     if (!row?.file || row.reading?.as !== "document") return undefined;
     const text = Bun.file(this.#folder.output(row.file));
     return (await text.exists()) ? pageOf(text, page, pageBytes).catch(() => undefined) : undefined;
+  }
+
+  withhold(id: number): Promise<void> {
+    const { store } = this.services;
+    return store.insist(() => store.note(() => markWithheld(store, id)));
   }
 
   open(conversation: number, id: number): Attachment | undefined {
@@ -197,7 +202,7 @@ export class Attachments implements Media {
   /** What a tool made belongs to no message, so it is read when it is first asked for as the `kind` that it is. */
   async #readable(conversation: number, id: number, kind: MediaKind): Promise<Row | undefined> {
     const row = findRow(this.services.store, conversation, id);
-    if (row?.kind !== kind) return row;
+    if (row?.kind !== kind || row.message !== undefined) return row;
     return this.#readRow(row, this.#closing.signal).catch(() => undefined);
   }
 

@@ -11,8 +11,11 @@ export type MediaFailure =
   | "damaged"
   | "encrypted"
   | "not-utf8"
-  /** A scan, or an empty file. */
+  /** Of a kind that may be a scan. */
   | "no-text"
+  | "empty"
+  /** A hook refused its words. */
+  | "withheld"
   /** Reading it passed the limit of time or memory. */
   | "too-complex"
   /** It is longer than a message can hold, and the agent has no tool for reading on. */
@@ -62,8 +65,13 @@ export interface Media {
   read(channel: LiveChannel, message: MediaMessage, signal: AbortSignal): Promise<ReadAttachment[]>;
   /** The scaled image as a data URL, or undefined once it has been removed. */
   image(conversation: number, id: number): Promise<string | undefined>;
-  /** Pages count from 1, and are cut between characters. One past the end has no text. */
+  /**
+   * Pages count from 1, and are cut between characters. One past the end has no text. A message's document has none
+   * before `read`, which a message that the hooks have not let through never reaches.
+   */
   page(conversation: number, id: number, page: number, pageBytes: number): Promise<Page | undefined>;
+  /** Puts its words out of every later turn's reach. */
+  withhold(id: number): Promise<void>;
   /** The original, for sending. Its content is read from disk only when it is used. */
   open(conversation: number, id: number): Attachment | undefined;
   /** Stores a copy of something that a tool made or is about to send. Throws an error that names the limit. */

@@ -8,6 +8,8 @@ export type StoredReading = Reading & { outputType?: string };
 
 export interface Row {
   id: number;
+  /** Absent for one that a tool made. */
+  message?: number;
   kind: MediaKind;
   name: string;
   mimeType: string;
@@ -48,11 +50,19 @@ export function findPart(store: Store, message: number, part: number): Row | und
 }
 
 function select(store: Store, condition: string, ...values: number[]): Row | undefined {
-  const row = store.get<Omit<Row, "file" | "reading"> & { file: string | null; reading: string | null }>(
-    `SELECT id, kind, name, mime_type AS mimeType, file, bytes, reading FROM attachments WHERE ${condition}`,
+  type Nullable = { message: number | null; file: string | null; reading: string | null };
+  const row = store.get<Omit<Row, keyof Nullable> & Nullable>(
+    `SELECT id, message, kind, name, mime_type AS mimeType, file, bytes, reading FROM attachments WHERE ${condition}`,
     ...values,
   );
-  return row && { ...row, file: row.file ?? undefined, reading: row.reading ? JSON.parse(row.reading) : undefined };
+  if (!row) return undefined;
+  const { message, file, reading } = row;
+  return {
+    ...row,
+    message: message ?? undefined,
+    file: file ?? undefined,
+    reading: reading ? JSON.parse(reading) : undefined,
+  };
 }
 
 export function insertRow(store: Store, owner: Owner, row: Omit<Row, "id">, now: number): Row {
@@ -62,12 +72,17 @@ export function insertRow(store: Store, owner: Owner, row: Omit<Row, "id">, now:
     ...[owner.conversation, owner.message ?? null, owner.part ?? null, row.kind, row.name, row.mimeType],
     ...[row.file ?? null, row.bytes, row.file ? row.bytes : 0, row.reading ? JSON.stringify(row.reading) : null, now],
   );
-  return { ...row, id };
+  return { ...row, id, message: owner.message };
 }
 
 export function storeReading(store: Store, { id, kind, mimeType, reading }: Row, outputBytes: number): void {
   const sql = "UPDATE attachments SET kind = ?, mime_type = ?, reading = ?, disk_bytes = bytes + ? WHERE id = ?";
   store.run(sql, kind, mimeType, JSON.stringify(reading), outputBytes, id);
+}
+
+export function markWithheld(store: Store, id: number): void {
+  const reading: Reading = { as: "nothing", failure: "withheld" };
+  store.run("UPDATE attachments SET reading = ? WHERE id = ?", JSON.stringify(reading), id);
 }
 
 /** Empties the data URIs in a stored message, for each part that now has a row. */

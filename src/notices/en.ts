@@ -72,6 +72,9 @@ export const en = {
     `The channel "${channel}" has used ${used} of this month's ${quota} API calls. Setting streaming = "buffered" and acknowledge = false saves most.`,
   moreWaiting: "(There is more. Send any message to get it.)",
   modelNeedsAdmin: (model: string, cause: string) => `The model "${model}" needs you: ${cause}`,
+  hookNeedsAdmin: (fault: string) => `A hook has failed and needs you: ${fault}`,
+  hookFailed:
+    "One of the operator's checks has failed, so I cannot reply to that. The operator can see why with `turnpike trace`.",
 
   approval: {
     ask: (request: { code: string; tool: string; input: string; who: string; minutes: number }) =>
@@ -85,11 +88,12 @@ export const en = {
     grant: "Allow",
     deny: "Deny",
     waiting: (tool: string, code: string) =>
-      `Running ${tool} needs an admin's approval. The request's code is ${code}.`,
+      `Running ${tool} needs an admin's approval. The request's code is ${code}. To take it back, write /auth deny ${code}`,
     granted: (tool: string) => `Approved. Running ${tool}.`,
     denied: (tool: string) => `The request to run ${tool} was denied.`,
+    withdrawn: (tool: string) => `Your request to run ${tool} has been withdrawn.`,
     expired: (tool: string) => `Nobody approved ${tool} in time, so it was not run.`,
-    alreadyDecided: "That request has already been decided, or has expired.",
+    alreadyDecided: "That request has already been decided or withdrawn, or has expired.",
     unknown: "There is no request with that code. /auth list shows the open ones.",
     none: "No request is waiting.",
     usage: "Write /auth list, /auth grant CODE or /auth deny CODE.",
@@ -108,6 +112,7 @@ export const en = {
   } satisfies Record<CallState, string>,
   toolInterrupted: (tool: string) =>
     `I was interrupted while running ${tool}. It may have taken effect, so I have not run it again.`,
+  toolRepeated: (tool: string, times: number) => `${tool} was run ${times} times with the same input.`,
   toolLoop: "The model kept calling tools and never gave an answer. Please try asking in another way.",
   badToolCall: "The model tried to use a tool in a way I could not run. Please try again.",
 
@@ -120,6 +125,8 @@ export const en = {
     encrypted: "it is protected by a password",
     "not-utf8": "it is not UTF-8 text. Please save it as UTF-8",
     "no-text": "it holds no text; a scan needs to be sent as an image",
+    empty: "it is empty",
+    withheld: "the operator's rules blocked it",
     "too-complex": "it took too much time or memory to read",
     "only-start": "it is too long for this model, which was given only its start",
     "no-transcriber": "I cannot hear voice messages, since no transcription is set up",
@@ -127,6 +134,7 @@ export const en = {
   } satisfies Record<MediaFailure, string>,
   mediaFailed: (name: string, cause: string) => `I could not use ${name}: ${cause}.`,
   cannotSee: "This model cannot see the image that you sent.",
+  sightFailed: (cause: string) => `The model that sees images has failed, so I answered without yours. ${cause}`,
 
   queued: "The model is busy. Your message is in the queue, and I will answer when it is free.",
   historyRefused: "The model refused part of our earlier conversation, so I have left that part out.",

@@ -69,6 +69,8 @@ export const zhCN: Notices = {
     `渠道“${channel}”本月的 ${quota} 次 API 调用已用掉 ${used} 次。设置 streaming = "buffered" 和 acknowledge = false 最能节省。`,
   moreWaiting: "（还有内容，发送任意消息即可继续接收。）",
   modelNeedsAdmin: (model, cause) => `模型“${model}”需要你处理：${cause}`,
+  hookNeedsAdmin: (fault) => `有一个钩子运行失败，需要你处理：${fault}`,
+  hookFailed: "管理员设置的一项检查运行失败，所以我无法回复。管理员可以用 `turnpike trace` 查看原因。",
 
   approval: {
     ask: (request) =>
@@ -81,11 +83,12 @@ export const zhCN: Notices = {
       ].join("\n"),
     grant: "允许",
     deny: "拒绝",
-    waiting: (tool, code) => `运行 ${tool} 需要管理员批准，请求的代码是 ${code}。`,
+    waiting: (tool, code) => `运行 ${tool} 需要管理员批准，请求的代码是 ${code}。如需撤回，请发送 /auth deny ${code}`,
     granted: (tool) => `已批准，正在运行 ${tool}。`,
     denied: (tool) => `运行 ${tool} 的请求已被拒绝。`,
+    withdrawn: (tool) => `你运行 ${tool} 的请求已撤回。`,
     expired: (tool) => `没有人及时批准 ${tool}，所以没有运行。`,
-    alreadyDecided: "这个请求已经处理过，或者已经过期。",
+    alreadyDecided: "这个请求已经处理过或已撤回，或者已经过期。",
     unknown: "没有这个编号的请求。发送 /auth list 可查看待处理的请求。",
     none: "没有待处理的请求。",
     usage: "请发送 /auth list、/auth grant 编号 或 /auth deny 编号。",
@@ -103,6 +106,7 @@ export const zhCN: Notices = {
     asked: "等待批准",
   },
   toolInterrupted: (tool) => `运行 ${tool} 时我被中断了。它可能已经生效，所以我没有再次运行。`,
+  toolRepeated: (tool, times) => `${tool} 以相同的参数运行了 ${times} 次。`,
   toolLoop: "模型一直在调用工具，始终没有给出回答。请换个问法再试。",
   badToolCall: "模型调用工具的方式有误，无法运行，请再试一次。",
 
@@ -115,6 +119,8 @@ export const zhCN: Notices = {
     encrypted: "文件有密码保护",
     "not-utf8": "它不是 UTF-8 文本，请另存为 UTF-8",
     "no-text": "里面没有文字；扫描件请以图片发送",
+    empty: "文件是空的",
+    withheld: "它被管理员设置的规则拦下了",
     "too-complex": "读取它需要的时间或内存太多",
     "only-start": "它对当前模型来说太长，模型只读到了开头",
     "no-transcriber": "还没有设置语音转写，我听不了语音",
@@ -122,6 +128,7 @@ export const zhCN: Notices = {
   },
   mediaFailed: (name, cause) => `无法使用 ${name}：${cause}。`,
   cannotSee: "当前模型看不了你发的图片。",
+  sightFailed: (cause) => `负责看图的模型出了故障，所以这次回答没有参考你的图片。${cause}`,
 
   queued: "模型正忙，你的消息已在排队，轮到后我就回答。",
   historyRefused: "模型拒绝了我们之前对话中的一部分，我已略去那部分。",

@@ -50,6 +50,8 @@ export class AnswerStream {
     private readonly outbox: Outbox,
     private readonly address: Address,
     private readonly turn: number,
+    /** Once this says no, the rest of the text is only kept, for `close`. */
+    private readonly mayShow: () => boolean = () => true,
   ) {
     this.#capabilities = address.channel.adapter.capabilities(address.conversation);
     const mode = streamingMode(address, this.#capabilities);
@@ -78,6 +80,7 @@ export class AnswerStream {
 
   #tickIn(ms: number): () => void {
     return this.services.clock.after(ms, async () => {
+      if (!this.mayShow()) return;
       try {
         await this.#tick();
       } catch (error) {

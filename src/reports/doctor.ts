@@ -64,6 +64,14 @@ export async function diagnose(gateway: Gateway, signal: AbortSignal, only?: str
       ? [ofConfig("fail", "there is no model", "Add a [models.NAME] table with its base_url.")]
       : []),
     ...(channels.size === 0 ? [ofConfig("warning", "there is no channel", "Add a [channels.NAME] table.")] : []),
+    ...gateway.hooks.faults().map(
+      (fault): Diagnosis => ({
+        subject: "hooks",
+        status: "fail",
+        message: redactor.redact(fault),
+        cure: "Correct the file and save it, or take it out of hooks.files.",
+      }),
+    ),
     ...examined.flat(),
   ];
 }

@@ -21,6 +21,8 @@ export interface Status {
   channels: (Health & { name: string; type: string; claim?: Claim; calls?: { thisMonth: number; quota?: number } })[];
   models: ModelStatus[];
   mcp: ReturnType<Gateway["mcp"]["status"]>;
+  /** What is wrong with each hook whose last run failed. */
+  hookFaults: string[];
   /** Channels that are not running, and have messages or replies waiting for them. */
   stranded: string[];
   turns: { running: number; unanswered: number };
@@ -44,7 +46,9 @@ export function statusOf(gateway: Gateway): Status {
   const models = gateway.models
     .status()
     .map((model) => ({ ...model, lastFault: model.lastFault && redactor.redact(model.lastFault) }));
+  const hookFaults = gateway.hooks.faults().map((fault) => redactor.redact(fault));
   const failing =
+    hookFaults.length > 0 ||
     channels.some(({ state }) => state === "parked" || state === "retrying") ||
     models.some(({ lastFault }) => lastFault);
   const mcp = gateway.mcp.status();
@@ -59,6 +63,7 @@ export function statusOf(gateway: Gateway): Status {
     channels,
     models,
     mcp,
+    hookFaults,
     stranded,
     turns: { running: gateway.turns.runningCount, unanswered: countAllWaiting(store) },
     deliveries: countUnsent(store),

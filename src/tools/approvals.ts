@@ -4,7 +4,7 @@ import type { MessageEvent } from "../contract/index.ts";
 import { checkAccess } from "../inbox/access.ts";
 import { chatIds, conversationById } from "../inbox/conversations.ts";
 import { keepHeard } from "../inbox/heard.ts";
-import { insertMessage } from "../inbox/messages.ts";
+import { insertMessage, waitingIn } from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
 import { adminAddresses } from "../outbox/alerts.ts";
 import type { Address, Outbox } from "../outbox/outbox.ts";
@@ -33,9 +33,13 @@ export interface Approval extends AskedCall {
   agent: string;
   /** The message that led to it, without its parts. Its sender is who asked. */
   request: MessageEvent;
-  state: "pending" | "granted" | "denied" | "expired";
+  state: "pending" | "granted" | Unrun;
   expires_at: number;
 }
+
+/** The ways in which a request ends without its call, each as the agent is told it. */
+const UNRUN = { denied: "was denied", withdrawn: "was withdrawn by whoever asked", expired: "expired" };
+type Unrun = keyof typeof UNRUN;
 
 const SELECT = "SELECT a.*, c.channel FROM approvals a JOIN conversations c ON c.id = a.conversation";
 const CODE_LENGTH = 6;
@@ -70,6 +74,25 @@ export class Approvals {
   pending(channel: string): Approval[] {
     const now = this.services.clock.now();
     return this.#select("WHERE state = 'pending' AND channel = ? AND expires_at > ? ORDER BY expires_at", channel, now);
+  }
+
+  pendingOf(channel: string, sender: string): Approval[] {
+    return this.pending(channel).filter(({ request }) => request.sender.id === sender);
+  }
+
+  /** Takes back the actor's requests in the turn's conversation: what the chat is to be told, and the write. */
+  withdraw(turn: Turn): { replies: Reply[]; write(): void } {
+    const { address, actor, notices } = turn;
+    const taken = this.pendingOf(address.channel.name, actor.id).flatMap((approval) => {
+      const write = approval.conversation === address.conversation.id && this.decide(approval, "withdrawn", turn);
+      return write ? [{ write, reply: { plain: notices.approval.withdrawn(approval.tool) } }] : [];
+    });
+    return {
+      replies: taken.map(({ reply }) => reply),
+      write(): void {
+        for (const { write } of taken) write();
+      },
+    };
   }
 
   /** What the turn's chat is to be told, and the write that stores the request and tells the admins. */
@@ -126,14 +149,18 @@ export class Approvals {
   }
 
   /**
-   * The write that makes a decision, to be committed with the admin's own turn, or undefined if it comes too late.
+   * The write that makes a decision, to be committed with the decider's own turn, or undefined if it comes too late.
    * From this moment no other decision, and no expiry, can count. The write gives the message that will run the call.
    */
-  decide(approval: Approval, state: "granted" | "denied", decider: Turn): (() => number | undefined) | undefined {
+  decide(
+    approval: Approval,
+    state: "granted" | "denied" | "withdrawn",
+    decider: Turn,
+  ): (() => number | undefined) | undefined {
     const { store, clock } = this.services;
     const { code } = approval;
     const open = approval.state === "pending" && approval.expires_at > clock.now() && !this.#deciding.has(code);
-    if (!open) return undefined;
+    if (!open || (state === "granted" && this.#isBeingCorrected(approval))) return undefined;
     this.#deciding.add(code);
     const here = decider.address.conversation.id === approval.conversation;
     return () => {
@@ -141,7 +168,7 @@ export class Approvals {
       // A disk fault can undo this write, and it is then repeated later.
       const sql = "UPDATE approvals SET state = ?, decided_by = ? WHERE code = ? AND state = 'pending'";
       if (store.run(sql, state, decider.actor.id, code).changes === 0) return undefined;
-      if (state === "denied") return void this.#closeUnrun(approval, state, !here);
+      if (state !== "granted") return void this.#closeUnrun(approval, state, !here);
       // Where replies are allowed only for a while, the admin's message gives the fresher right.
       return this.#queueChild(
         approval,
@@ -175,6 +202,13 @@ export class Approvals {
     this.#cancelTimer?.();
   }
 
+  /** A correction withdraws the request once its turn comes, which may be behind someone else's. */
+  #isBeingCorrected({ conversation, request }: Approval): boolean {
+    return waitingIn(this.services.store, conversation, "queue").some(
+      ({ route, sender }) => route === "steer" && sender === request.sender.id,
+    );
+  }
+
   /** The child turn enters as a message of whoever asked, so it has their authority and not the admin's. */
   #queueChild(
     { code, turn, conversation, request }: Approval,
@@ -203,9 +237,9 @@ export class Approvals {
   }
 
   /** The agent learns of it at its next turn, which costs no model call now. */
-  #closeUnrun(approval: Approval, state: "denied" | "expired", tellChat: boolean): void {
+  #closeUnrun(approval: Approval, state: Unrun, tellChat: boolean): void {
     const { services } = this;
-    const text = `The request to run ${approval.call.name} ${state === "denied" ? "was denied" : "expired"}. It did not run.`;
+    const text = `The request to run ${approval.call.name} ${UNRUN[state]}. It did not run.`;
     keepHeard(services, approval.conversation, { sender: { id: "system" }, text, injected: true });
     const address = tellChat && this.#addressOf(approval);
     const plain = noticesIn(services.config().server.language).approval[state](approval.tool);

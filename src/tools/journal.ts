@@ -57,6 +57,10 @@ export function addReceipt(
   closeReceipt(services, openReceipt(services, turn, tool, call, services.clock.now()), state, result);
 }
 
+export function isSame(one: ToolCall, other: ToolCall): boolean {
+  return one.name === other.name && Bun.deepEquals(one.input, other.input);
+}
+
 /** What the chat is told of a turn's calls, whatever the model says of them. */
 export function receiptNotes(
   { notices, config, agent }: LinkedTurn,
@@ -65,10 +69,16 @@ export function receiptNotes(
 ): string[] {
   const interrupted = receipts.filter(({ state }) => state === "running" || state === "uncertain");
   const notes = interrupted.map(({ tool }) => notices.toolInterrupted(tool));
+  // Of the built-in tools, those that have an effect are never repeated.
+  const effects = receipts.filter(({ tool, state }) => state === "ok" && tool.includes("/"));
+  for (const receipt of effects) {
+    const same = effects.filter(({ call }) => isSame(call, receipt.call));
+    if (same.length > 1 && same[0] === receipt) notes.push(notices.toolRepeated(receipt.tool, same.length));
+  }
   // An answer with no calls gets the line too, or a model could write one of its own there.
   const asked = config.agents.get(agent)?.show_receipts && (receipts.length > 0 || outcome === "replied");
   // Whoever is told to try again must know what has been done already.
-  const needed = outcome === "failed" && receipts.some(({ tool, state }) => state === "ok" && tool.includes("/"));
+  const needed = outcome === "failed" && effects.length > 0;
   if (!asked && !needed) return notes;
   const calls = receipts.map(({ tool, state }) => `${tool} (${notices.callState[state]})`);
   return [...notes, `${notices.receipts} ${calls.join(", ") || notices.noReceipts}`];

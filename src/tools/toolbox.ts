@@ -1,8 +1,9 @@
 import { mkdir } from "node:fs/promises";
+import type { CallOutcome } from "../agents/agent.ts";
 import type { ToolCall } from "../agents/models/model.ts";
 import { newCallId } from "../agents/written-calls.ts";
 import type { Gateway } from "../gateway.ts";
-import type { HookEvents } from "../hooks/points.ts";
+import type { Cancelled, HookEvents } from "../hooks/points.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shortenBytes } from "../runtime/text.ts";
 import { type LinkedTurn, placeOf } from "../turn/turn.ts";
@@ -12,6 +13,7 @@ import {
   addReceipt,
   type CallState,
   closeReceipt,
+  isSame,
   MAY_HAVE_RUN,
   openReceipt,
   type Receipt,
@@ -61,19 +63,23 @@ export class Toolbox {
     return this.asked ? [...stored, { ...this.asked, state: "asked", result: null, ms: null }] : stored;
   }
 
-  async run(call: ToolCall, maxBytes: number): Promise<{ text: string; blocked?: boolean }> {
+  async run(call: ToolCall, maxBytes: number): Promise<CallOutcome> {
     const tool = this.tools.find(({ name }) => name === call.name);
     if (!tool) return this.#refuse(UNKNOWN_TOOL, call, "There is no such tool.");
     const before = tool.readOnly ? undefined : this.#spent.findLast((spent) => isSame(spent.call, call));
     if (before) return { text: before.result ?? MAY_HAVE_RUN };
+    if (tool === sendMessage && this.#sends >= this.turn.config.tools.max_sends) {
+      return this.#refuse(tool.source, call, "Not sent: no more messages may be sent in this turn.");
+    }
 
     const hooked = await this.gateway.hooks.run("beforeTool", this.#hookEvent(tool, call.input));
     if ("cancelled" in hooked) return this.#refuse(tool.source, call, `Not run: ${reasonOf(hooked)}`);
     const { input } = hooked.event;
-    if (this.#mayRunUnasked(tool)) return { text: await this.#execute(tool, call, input, maxBytes) };
-    if (this.turn.address.channel.config.admins.length === 0) {
-      return this.#refuse(tool.source, call, "Not run: it needs an admin's approval, and this channel has no admin.");
+    if (this.#mayRunUnasked(tool)) {
+      return { text: await this.#execute(tool, call, input, maxBytes), readOnly: tool.readOnly };
     }
+    const obstacle = this.#obstacleToAsking();
+    if (obstacle) return this.#refuse(tool.source, call, `Not run: it needs an admin's approval, and ${obstacle}.`);
     this.asked = { tool: tool.source, call: { ...call, input }, workspace: this.context.workspace ?? null };
     return { text: "Not run yet: it needs an admin's approval.", blocked: true };
   }
@@ -88,6 +94,17 @@ export class Toolbox {
     const call = { ...approval.call, id: newCallId() };
     this.#spent.push({ call, result: await this.#execute(tool, call, call.input, maxBytes) });
     return true;
+  }
+
+  get #sends(): number {
+    return this.receipts().filter(({ tool, state }) => tool === sendMessage.source && state === "ok").length;
+  }
+
+  #obstacleToAsking(): string | undefined {
+    const { address, actor, config } = this.turn;
+    if (address.channel.config.admins.length === 0) return "this channel has no admin";
+    const open = this.gateway.approvals.pendingOf(address.channel.name, actor.id).length;
+    return open >= config.tools.max_open_requests ? "this user has too many requests waiting for one" : undefined;
   }
 
   #mayRunUnasked(tool: TurnTool): boolean {
@@ -172,10 +189,6 @@ function serverOf({ source }: TurnTool): string | undefined {
 }
 
 /** Which of the operator's files is broken is not for the model to know. */
-function reasonOf({ cancelled, failed }: { cancelled: string; failed: boolean }): string {
+function reasonOf({ cancelled, failed }: Cancelled): string {
   return failed ? "a check failed." : cancelled;
-}
-
-function isSame(one: ToolCall, other: ToolCall): boolean {
-  return one.name === other.name && Bun.deepEquals(one.input, other.input);
 }

@@ -1,4 +1,4 @@
-import type { Agent, AgentResult, Situation } from "../agents/agent.ts";
+import type { Agent, AgentResult, HistoryEntry, Situation } from "../agents/agent.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { Seen } from "../outbox/stream.ts";
@@ -13,7 +13,7 @@ import { Progress } from "./progress.ts";
 import { sayAside } from "./saying.ts";
 import { type Binding, bindingOf, extendSession, readWindow, updateBinding, type Window } from "./sessions.ts";
 import { agentFor, situationOf } from "./setting.ts";
-import { failure, type LinkedTurn, type TurnResult } from "./turn.ts";
+import { failure, hookFailure, type LinkedTurn, type TurnResult } from "./turn.ts";
 import { limitReached } from "./usage.ts";
 
 /** What is known once it is settled that the agent will run. */
@@ -37,6 +37,7 @@ interface Run {
 
 /** Takes a turn's messages to its agent, with signs of life for as long as that works. */
 export async function answer(gateway: Gateway, turn: LinkedTurn, approval?: Approval): Promise<TurnResult> {
+  if (turn.messages.some(({ route }) => route === "steer")) await withdrawRequests(gateway, turn);
   const plan = await planTurn(gateway, turn, approval);
   if ("outcome" in plan) return plan;
 
@@ -48,6 +49,15 @@ export async function answer(gateway: Gateway, turn: LinkedTurn, approval?: Appr
   const seen = await progress.close();
   if ("outcome" in run) return run;
   return { ...resultOf(gateway, turn, plan, run, seen), firstTextAt: progress.firstTextAt };
+}
+
+/** Done first, so that the agent hears of it together with the correction. */
+async function withdrawRequests(gateway: Gateway, turn: LinkedTurn): Promise<void> {
+  const { store, approvals } = gateway;
+  const { replies, write } = approvals.withdraw(turn);
+  if (replies.length === 0) return;
+  await store.insist(() => store.commit(write));
+  await sayAside(gateway, turn, replies, false);
 }
 
 /** Gives the turn's ending instead if the agent is not to run. Nothing shows in the chat meanwhile. */
@@ -66,6 +76,7 @@ async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: Approval)
   let room: Promise<number> | undefined;
   const roomBytes = (): Promise<number> => (room ??= agent.shareBytes(turn.signal));
   const context = await gatherContext(gateway, turn, binding.heardUntil, roomBytes);
+  if (context.hookFailure !== undefined) return giveUp(hookFailure(turn, context.hookFailure));
   if (context.said.length === 0 && !approval) {
     return { outcome: "silent", reason: "hook", detail: context.cancelled, replies: [] };
   }
@@ -78,6 +89,7 @@ async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: Approval)
 async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress: Progress): Promise<Run | TurnResult> {
   const { agent, window, context, approval, roomBytes } = plan;
   const input = await describeTurn(gateway, turn, context, roomBytes);
+  if (input.hookFailure !== undefined) return hookFailure(turn, input.hookFailure);
   const reading = input.problems[0]?.reading;
   if (!input.usable && !approval && reading?.as === "nothing") {
     return failure(`media-${reading.failure}`, mediaNotices(turn, input.problems).join("\n"), reading.detail);
@@ -125,11 +137,22 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
   const replies: Reply[] = [...ending.replies];
   if (notes.length > 0) replies.push({ plain: notes.join("\n") });
   if (request) replies.push(request.reply);
-  const write = (): void => {
-    remember(gateway, turn, plan, run);
+  const write = ({ withheld }: TurnResult): void => {
+    remember(
+      gateway,
+      turn,
+      plan,
+      withheld ? { ...run, result: { ...result, entries: result.entries.map(unsaid) } } : run,
+    );
     request?.write();
   };
-  return { ...ending, replies, write };
+  return { ...ending, detail: ending.detail ?? result.sightFailure?.message, replies, write };
+}
+
+/** The agent must not believe that it has said what nobody received. Its calls were real, and stay. */
+function unsaid(entry: HistoryEntry): HistoryEntry {
+  if (entry.role !== "assistant") return entry;
+  return entry.calls ? { ...entry, text: "" } : { role: "assistant", text: "", interrupted: true };
 }
 
 function remember(gateway: Gateway, turn: LinkedTurn, plan: Plan, { result, situation }: Run): void {

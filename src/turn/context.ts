@@ -4,11 +4,10 @@ import type { Gateway } from "../gateway.ts";
 import { type Heard, heardSince } from "../inbox/heard.ts";
 import { type StoredMessage, textOf } from "../inbox/messages.ts";
 import { withFetchedQuote } from "../inbox/quotes.ts";
-import type { ReadAttachment } from "../media/media.ts";
 import { mediaPartsOf } from "../media/rows.ts";
 import { localMinute } from "../runtime/calendar.ts";
 import { shorten, shortenBytes } from "../runtime/text.ts";
-import { describeAttachments } from "./attachments.ts";
+import { type Described, describeAttachments } from "./attachments.ts";
 import { LONGEST_QUOTE, label, nameOf, quoted } from "./labels.ts";
 import { type LinkedTurn, placeOf } from "./turn.ts";
 
@@ -23,6 +22,8 @@ export interface Context {
   /** Messages that a hook cancelled are left out. */
   said: Said[];
   cancelled?: string;
+  /** Which hook failed on one of the messages, if one did. */
+  hookFailure?: string;
   heard: InputPart[];
   /** The last row of what was heard that this turn has dealt with. */
   heardUntil: number | undefined;
@@ -41,9 +42,11 @@ export async function gatherContext(
     const { parts, quote } = message.event;
     const hooked = await gateway.hooks.run("messageReceived", {
       ...placeOf(turn),
+      kind: "message",
       text: wordsOf(parts),
       quote: quote && wordsOf(quote.parts),
     });
+    if ("cancelled" in hooked && hooked.failed) return { ...context, hookFailure: hooked.cancelled };
     if ("cancelled" in hooked) context.cancelled = hooked.cancelled;
     else context.said.push({ message, text: hooked.event.text, quote: hooked.event.quote });
   }
@@ -61,7 +64,8 @@ async function describeHeard({ hooks }: Gateway, turn: LinkedTurn, heard: Heard[
   for (const item of heard.toReversed().sort((a, b) => Number(b.injected) - Number(a.injected))) {
     if (room <= 0) break;
     const sender = { ...item.sender, admin: false };
-    const hooked = await hooks.run("messageReceived", { ...placeOf(turn), sender, text: item.text });
+    const hooked = await hooks.run("messageReceived", { ...placeOf(turn), sender, kind: "message", text: item.text });
+    // A failure only leaves it out too, or it would fail every turn that is offered it.
     if ("cancelled" in hooked) continue;
     const how = item.injected ? "For your information, from" : "Said earlier in the chat, not to you, by";
     const text = `[${how} ${nameOf(sender)}: ${quoted(shortenBytes(hooked.event.text, room))}]`;
@@ -71,10 +75,8 @@ async function describeHeard({ hooks }: Gateway, turn: LinkedTurn, heard: Heard[
   return heard.flatMap((item) => kept.get(item) ?? []);
 }
 
-export interface Input {
+export interface Input extends Pick<Described, "problems" | "hookFailure"> {
   entry: UserEntry;
-  /** What the chat is to be told of attachments that cannot be used, or only in part. */
-  problems: ReadAttachment[];
   /** Whether anything in it can be answered. */
   usable: boolean;
 }
@@ -100,8 +102,10 @@ export async function describeTurn(
   if (messages[0].route === "resume") parts.push({ tag: "context", text: "[An admin has approved the call.]" });
   const links = await gateway.web.previews(context.said.map(({ text }) => text).join("\n"), signal);
   for (const { url, title, description } of links) {
-    const text = `[The page at ${quoted(url)} calls itself ${quoted([title, description].filter(Boolean).join(". "))}]`;
-    parts.push({ tag: "context", text });
+    const text = [title, description].filter(Boolean).join(". ");
+    const hooked = await gateway.hooks.run("messageReceived", { ...placeOf(turn), kind: "preview", text });
+    if ("cancelled" in hooked) continue;
+    parts.push({ tag: "context", text: `[The page at ${quoted(url)} calls itself ${quoted(hooked.event.text)}]` });
   }
   for (const [index, { message, text, quote }] of context.said.entries()) {
     const own = read[index] ?? [];
@@ -114,11 +118,8 @@ export async function describeTurn(
     parts.push(...own.flatMap((attachment) => described.parts.get(attachment) ?? []));
     if (text || own.length === 0) parts.push({ tag: "said", text: text || "[no words, only a mention]" });
   }
-  const usable =
-    attachments.length === 0 ||
-    attachments.some(({ reading }) => reading.as !== "nothing") ||
-    parts.some(({ tag }) => tag === "said");
-  return { entry: { role: "user", parts }, problems: described.problems, usable };
+  const usable = attachments.length === 0 || described.anyUsable || parts.some(({ tag }) => tag === "said");
+  return { entry: { role: "user", parts }, problems: described.problems, hookFailure: described.hookFailure, usable };
 }
 
 function heading({ actor, address, messages, config }: LinkedTurn): InputPart {

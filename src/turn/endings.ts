@@ -63,8 +63,10 @@ export function mediaNotices({ notices }: LinkedTurn, problems: ReadAttachment[]
 }
 
 /** What the answer cannot be trusted to mention. */
-export function footnotes({ notices }: LinkedTurn, { ending, blind, refused, summaryRefused }: AgentResult): string[] {
+export function footnotes({ notices }: LinkedTurn, result: AgentResult): string[] {
+  const { ending, blind, sightFailure, refused, summaryRefused } = result;
+  const unseen = sightFailure ? notices.sightFailed(notices.modelFailed[sightFailure.kind]) : notices.cannotSee;
   const answered = ending.kind !== "failed" && ending.kind !== "interrupted";
-  const notes = [answered && blind && notices.cannotSee, (refused > 0 || summaryRefused) && notices.historyRefused];
+  const notes = [answered && blind && unseen, (refused > 0 || summaryRefused) && notices.historyRefused];
   return notes.filter((note) => note !== false);
 }

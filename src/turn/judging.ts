@@ -2,13 +2,14 @@ import type { Agent } from "../agents/agent.ts";
 import type { Gateway } from "../gateway.ts";
 import { gistOf, keepHeard } from "../inbox/heard.ts";
 import { rewriteEvent, withoutMedia } from "../inbox/messages.ts";
+import { isMedia } from "../media/rows.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
 import { type Context, hasMedia } from "./context.ts";
 import { nameOf, quoted } from "./labels.ts";
 import type { Window } from "./sessions.ts";
 import { askerOf, systemPrompt } from "./setting.ts";
-import type { LinkedTurn, TurnResult } from "./turn.ts";
+import { type LinkedTurn, placeOf, type TurnResult } from "./turn.ts";
 
 const EXCERPT = 300;
 const HEARD_SHOWN = 3;
@@ -47,7 +48,7 @@ export function declineUnasked(
     try {
       needed.throwIfAborted();
       const asker = { ...askerOf(turn), signal: AbortSignal.any([turn.signal, needed]) };
-      const wanted = await agent.judge(questionOf(turn, context, window), asker);
+      const wanted = await agent.judge(questionOf(turn, context, await wordsOf(gateway, turn, context), window), asker);
       return wanted ? undefined : staySilent(gateway, turn, "not-addressed");
     } catch (error) {
       turn.signal.throwIfAborted();
@@ -57,9 +58,21 @@ export function declineUnasked(
   });
 }
 
-function questionOf(turn: LinkedTurn, { heard, said }: Context, window: Window): string {
+/** Of a message without words, the kinds of its media and the platform's transcript, which no hook has seen yet. */
+function wordsOf({ hooks }: Gateway, turn: LinkedTurn, { said }: Context): Promise<string[]> {
+  return Promise.all(
+    said.map(async ({ text, message }) => {
+      if (text) return text;
+      const media = message.event.parts.filter(isMedia);
+      if (!media.some(({ transcript }) => transcript)) return gistOf(media);
+      const hooked = await hooks.run("messageReceived", { ...placeOf(turn), kind: "transcript", text: gistOf(media) });
+      return "cancelled" in hooked ? "" : hooked.event.text;
+    }),
+  );
+}
+
+function questionOf(turn: LinkedTurn, { heard }: Context, words: string[], window: Window): string {
   const last = window.entries.at(-1);
-  const words = said.map(({ text, message }) => text || gistOf(message.event.parts.filter((part) => "source" in part)));
   return [
     `An assistant in a group chat has these instructions: ${quoted(shorten(systemPrompt(turn), EXCERPT))}`,
     ...(last?.role === "assistant" ? [`It last said: ${quoted(shorten(last.text, EXCERPT))}`] : []),

@@ -6,6 +6,7 @@ import { chatIds } from "../inbox/conversations.ts";
 import { countStart, reachesAgent } from "../inbox/messages.ts";
 import { hasDeliveries } from "../outbox/deliveries.ts";
 import { forgetDraft, storedDraft } from "../outbox/draft.ts";
+import type { Reply } from "../outbox/replies.ts";
 import { removeReaction } from "../outbox/signs.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
@@ -13,7 +14,7 @@ import type { Approval } from "../tools/approvals.ts";
 import { answer } from "./answer.ts";
 import { recordHour } from "./hours.ts";
 import { postFor, vet } from "./saying.ts";
-import { failure, type Turn, type TurnResult } from "./turn.ts";
+import { failure, HOOK_FAILED, hookFailure, type Turn, type TurnResult } from "./turn.ts";
 import { recordUsage } from "./usage.ts";
 
 type Access = ReturnType<typeof checkAccess>;
@@ -66,16 +67,23 @@ async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?:
 }
 
 async function pastHooks(gateway: Gateway, turn: Turn, result: TurnResult): Promise<TurnResult> {
-  const { replies, cancelled } = await vet(gateway, turn, result.replies);
+  if (result.reason === HOOK_FAILED) return result;
+  const { replies, cancelled, failure } = await vet(gateway, turn, result.replies);
   if (cancelled === undefined) return { ...result, replies };
+  const isAnswer = (reply: Reply): boolean => "markdown" in reply;
+  const withheld = result.replies.some(isAnswer) && !replies.some(isAnswer);
+  const detail = [result.detail, failure ?? cancelled].filter(Boolean).join("; ");
+  if (failure !== undefined) {
+    const ending = hookFailure(turn, detail);
+    return { ...result, ...ending, withheld, replies: [...replies, ...ending.replies] };
+  }
   const silenced = replies.length === 0 && result.outcome === "replied";
-  const detail = result.detail ? `${result.detail}; ${cancelled}` : cancelled;
-  return { ...result, replies, detail, ...(silenced && { outcome: "silent", reason: "hook" }) };
+  return { ...result, replies, detail, withheld, ...(silenced && { outcome: "silent", reason: "hook" }) };
 }
 
 function isToRunAgain({ signal, steered }: Turn, { outcome, reason }: TurnResult): boolean {
   // A shutdown ends the hooks too, and their failing then is no verdict on the message.
-  if (signal.aborted) return signal.reason === "shutdown" && (outcome === "stopped" || reason === "hook");
+  if (signal.aborted) return signal.reason === "shutdown" && (outcome === "stopped" || reason === HOOK_FAILED);
   return steered.aborted && outcome === "stopped";
 }
 
@@ -93,7 +101,7 @@ async function end(gateway: Gateway, turn: Turn, result: TurnResult, repeats: bo
   const detail = result.detail && shorten(redactor.redact(result.detail), LONGEST_DETAIL);
   const write = (): boolean => {
     recordTurn(gateway, turn, { ...result, detail });
-    result.write?.();
+    result.write?.(result);
     return postReplies(gateway, turn, result, repeats);
   };
   const forCaller = await store.insist(() => store.commit(write));

@@ -8,8 +8,7 @@ import type { Turn } from "./turn.ts";
 /** Shows those who wait that their turn is alive: signs, a word about the queue, and the answer as it comes. */
 export class Progress {
   readonly #stream: AnswerStream | undefined;
-  /** Text that a sending hook has not seen must not be shown. */
-  readonly #showsText: boolean;
+  #hooked = false;
   #cancelQueueNotice: (() => void) | undefined;
   #toldOfQueue = false;
   firstTextAt: number | undefined;
@@ -19,14 +18,21 @@ export class Progress {
     private readonly turn: Turn,
   ) {
     const awaited = turn.messages.some(({ id }) => gateway.callers.awaits(id));
-    this.#stream = awaited ? undefined : new AnswerStream(gateway, gateway.outbox, turn.address, turn.id);
-    this.#showsText = !gateway.hooks.has("messageSending");
+    this.#stream = awaited
+      ? undefined
+      : new AnswerStream(gateway, gateway.outbox, turn.address, turn.id, this.#mayShow);
   }
+
+  /** Text that a sending hook has not seen must not be shown. A reload may add one, and what follows a gap stays hidden. */
+  readonly #mayShow = (): boolean => {
+    this.#hooked ||= this.gateway.hooks.has("messageSending");
+    return !this.#hooked;
+  };
 
   readonly onText = (delta: string): void => {
     this.firstTextAt ??= this.gateway.clock.now();
-    if (!this.#showsText) return;
     this.#stream?.append(delta);
+    if (!this.#mayShow()) return;
     for (const { id } of this.turn.messages) this.gateway.callers.stream(id, delta);
   };
 

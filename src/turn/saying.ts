@@ -1,4 +1,5 @@
 import type { Gateway } from "../gateway.ts";
+import type { Cancelled } from "../hooks/points.ts";
 import { requeueUnclaimed } from "../outbox/deliveries.ts";
 import type { Posting } from "../outbox/outbox.ts";
 import type { Reply } from "../outbox/replies.ts";
@@ -8,6 +9,8 @@ export interface Vetted {
   replies: Reply[];
   /** Why the hooks held some back, if they did. */
   cancelled?: string;
+  /** Which hook failed, if one did. */
+  failure?: string;
 }
 
 /** The replies as the sending hooks leave them. */
@@ -16,8 +19,10 @@ export async function vet(gateway: Gateway, turn: Turn, replies: Reply[], byTool
   const vetted: Vetted = { replies: [] };
   for (const reply of replies) {
     const verdict = await vetOne(gateway, turn, reply, byTool);
-    if ("cancelled" in verdict) vetted.cancelled = verdict.cancelled;
-    else vetted.replies.push(verdict);
+    if ("cancelled" in verdict) {
+      vetted.cancelled = verdict.cancelled;
+      if (verdict.failed) vetted.failure = verdict.cancelled;
+    } else vetted.replies.push(verdict);
   }
   return vetted;
 }
@@ -27,7 +32,7 @@ async function vetOne(
   turn: Turn,
   reply: Reply,
   byTool: boolean,
-): Promise<Reply | { cancelled: string }> {
+): Promise<Reply | Cancelled> {
   const kind = byTool ? "tool" : "markdown" in reply ? "answer" : "notice";
   const content =
     "attachment" in reply
@@ -37,7 +42,7 @@ async function vetOne(
   if ("cancelled" in hooked) return hooked;
   if ("attachment" in reply) return reply;
   const { text } = hooked.event;
-  if (!text.trim()) return { cancelled: "a messageSending hook left no text" };
+  if (!text.trim()) return { cancelled: "a messageSending hook left no text", failed: false };
   return "markdown" in reply ? { markdown: text } : { ...reply, plain: text };
 }
 

@@ -1,4 +1,5 @@
 import type { AgentResult, HistoryEntry, Summary } from "../agents/agent.ts";
+import { imagesIn, withoutImages } from "../agents/prompt.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
 import type { LinkedTurn } from "./turn.ts";
@@ -8,7 +9,7 @@ export interface Binding {
   key: [conversation: number, owner: string, agent: string];
   session: number | null;
   heardUntil: number;
-  /** The name under `[models]` that is in force. */
+  /** The name under `[models]` that is in force. It is the conversation's, whoever owns the history. */
   model: string | undefined;
 }
 
@@ -20,22 +21,31 @@ export interface Window {
   startedAt?: number;
 }
 
-const KEY = "conversation = ? AND owner = ? AND agent = ?";
+const SHARED = "";
 
 export function bindingOf(
   store: Store,
   { address: { conversation }, link, actor, agent, config }: LinkedTurn,
 ): Binding {
-  const key: Binding["key"] = [conversation.id, link.history === "per-sender" ? actor.id : "", agent];
-  const sql = `SELECT session, heard_until AS heardUntil, model FROM bindings WHERE ${KEY}`;
-  const row = store.get<Pick<Binding, "session" | "heardUntil"> & { model: string | null }>(sql, ...key);
-  const model = row?.model && config.models.has(row.model) ? row.model : config.agents.get(agent)?.model;
+  const key: Binding["key"] = [conversation.id, link.history === "per-sender" ? actor.id : SHARED, agent];
+  const rowOf = (owner: string): (Pick<Binding, "session" | "heardUntil"> & { model: string | null }) | undefined =>
+    store.get(
+      "SELECT session, heard_until AS heardUntil, model FROM bindings WHERE conversation = ? AND owner = ? AND agent = ?",
+      ...[conversation.id, owner, agent],
+    );
+  const row = rowOf(key[1]);
+  const chosen = (key[1] === SHARED ? row : rowOf(SHARED))?.model;
+  const model = chosen && config.models.has(chosen) ? chosen : config.agents.get(agent)?.model;
   return { key, session: row?.session ?? null, heardUntil: row?.heardUntil ?? 0, model };
+}
+
+export function chooseModel(store: Store, { key: [conversation, , agent] }: Binding, model: string | null): void {
+  updateBinding(store, { key: [conversation, SHARED, agent] }, "model", model);
 }
 
 export function updateBinding(
   store: Store,
-  { key }: Binding,
+  { key }: Pick<Binding, "key">,
   column: "session" | "heard_until" | "model",
   value: string | number | null,
 ): void {
@@ -66,13 +76,17 @@ export function readWindow(
 export function extendSession(
   services: Services,
   binding: Binding,
-  { ids }: Window,
+  { ids, entries }: Window,
   result: AgentResult,
 ): number | null {
   const { store, clock } = services;
   if (result.entries.length === 0) return binding.session;
   const session = binding.session ?? startSession(services, binding);
   for (const id of ids.slice(ids.length - result.refused)) store.run("DELETE FROM history WHERE id = ?", id);
+  for (const [index, entry] of entries.slice(0, result.faded).entries()) {
+    if (imagesIn(entry).length === 0) continue;
+    store.run("UPDATE history SET entry = ? WHERE id = ?", JSON.stringify(withoutImages(entry)), ids[index] ?? null);
+  }
   const lastDropped = ids[result.dropped - 1];
   if (lastDropped !== undefined) {
     store.run("UPDATE sessions SET window_start = max(window_start, ? + 1) WHERE id = ?", lastDropped, session);

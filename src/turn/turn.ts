@@ -50,8 +50,10 @@ export interface TurnResult {
   firstTextAt?: number;
   /** The blocked turn that this one continues. */
   parent?: number;
-  /** Runs in the commit that ends the turn. */
-  write?(): void;
+  /** A hook kept the agent's own words from the chat. */
+  withheld?: boolean;
+  /** Runs in the commit that ends the turn, with the result as the hooks left it. */
+  write?(final: TurnResult): void;
 }
 
 export function notice(text: string): TurnResult {
@@ -60,6 +62,13 @@ export function notice(text: string): TurnResult {
 
 export function failure(reason: string, text: string, detail?: string): TurnResult {
   return { outcome: "failed", reason, detail, replies: [{ plain: text }] };
+}
+
+export const HOOK_FAILED = "hook-failed";
+
+/** Its notice is fixed, and so can skip the hooks. */
+export function hookFailure({ notices }: Turn, detail: string): TurnResult {
+  return failure(HOOK_FAILED, notices.hookFailed, detail);
 }
 
 export function placeOf({ address, agent, actor }: Turn): TurnPlace {

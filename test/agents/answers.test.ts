@@ -149,12 +149,21 @@ describe("M7: a model that repeats a call", () => {
     expect(await world.ask("hi")).toBe("re: hi");
   });
 
-  test("with results that change may go on until max_rounds", async () => {
+  test("that may have an effect is stopped whatever its results and key order, and the user is told", async () => {
+    let count = 0;
+    const world = await toolWorld({ order: () => `order ${++count} placed` });
+    const input = () => (count % 2 ? { item: "pizza", size: 1 } : { size: 1, item: "pizza" });
+    world.model.respond((body) => (body.tools ? callOf(body, "order", input()) : "Ordered one."));
+    await world.ask("order a pizza");
+    expect([count, world.platform.texts()]).toEqual([3, ["Ordered one.", en.toolRepeated("box/order", 3)]]);
+  });
+
+  test("with inputs that change may go on until max_rounds", async () => {
     let count = 0;
     const world = await toolWorld({ look: () => `${++count}` }, { config: { tools: { max_rounds: 5 } } });
-    world.model.respond((body) => (body.tools ? callOf(body, "look") : "Enough."));
-    expect(await world.ask("watch it")).toBe("Enough.");
-    expect(count).toBe(5);
+    world.model.respond((body) => (body.tools ? callOf(body, "look", { count }) : "Enough."));
+    await world.ask("watch it");
+    expect([count, world.platform.texts()]).toEqual([5, ["Enough."]]);
   });
 });
 

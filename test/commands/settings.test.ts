@@ -36,6 +36,17 @@ describe("/model", () => {
     expect(await world.ask("hi", { from: "ann", chat: "ops", addressee: "self" })).toBe("other re: hi");
   });
 
+  test("is the whole conversation's, also where each sender has a history of their own", async () => {
+    const world = await twoModels({
+      links: [{ channel: "chat", chat: "ops", agent: "assistant", history: "per-sender" }],
+    });
+    const ann = { from: "ann", chat: "ops", addressee: "self" };
+    await world.ask("one", ann);
+    await world.ask("/model Big", { chat: "ops" });
+    expect(await world.ask("two", ann)).toBe("other re: two");
+    expect(await world.ask("/session", ann)).toContain("2 of your turns");
+  });
+
   test("gives way to the agent's model when the chosen one leaves the config", async () => {
     const world = await twoModels();
     await world.ask("/model Big");

@@ -1,12 +1,21 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { en } from "../../src/notices/en.ts";
+import { diagnose } from "../../src/reports/doctor.ts";
 import { SECOND } from "../../src/runtime/clock.ts";
 import { chatInTerminal } from "../../src/turn/terminal-chat.ts";
+import { inline } from "../media/support.ts";
 import { until } from "../support/clock.ts";
+import { begin, finish, prompt } from "../support/flows.ts";
 import { codeIn, toolWorld, UNLOCK, use } from "../tools/support.ts";
 
+// Each document is read by a process of its own.
+setDefaultTimeout(30_000);
+
+const TEO = { from: "teo" };
+const voice = (transcript) => ({ parts: [inline("x", { type: "audio", name: "voice", transcript })] });
+const attached = (text, content) => ({ parts: [{ type: "text", text }, inline(content, { name: "a.txt" })] });
 const TRUSTING = { agent: { auto_approve: ["home"] } };
 const MASKING = `export const messageSending = ({ text }) => ({ text: text.replaceAll("4417", "####") });`;
 // Lets a test see, from outside the hooks' thread, that a hook has run.
@@ -90,16 +99,98 @@ describe("each point", () => {
   });
 });
 
-describe("a hook that fails counts as cancelling", () => {
+describe("no words get past messageReceived", () => {
+  const RULES = `export function messageReceived({ text, kind, attachment }) {
+    note([kind, attachment]);
+    if (text.includes("boom")) throw new Error();
+    return text.includes("spam") ? { cancel: "no spam" } : { text: text.replace("4417", "####") };
+  }`;
+  const READ = use("read_attachment", { id: 1, page: 1 });
+  const NO_DOCUMENT = ["got: This conversation has no document 1."];
+  const blocked = (name) => en.mediaFailed(name, en.media.withheld);
+
+  test("in a transcript or a document", async () => {
+    const world = await hookWorld(RULES);
+    await world.hear("", voice("say 4417"));
+    await world.hear("", attached("read", "see 4417"));
+    expect(prompt(world)).toMatch(/say ####.*see ####/s);
+    expect(world.notes().filter(([kind]) => kind !== "message")).toEqual([
+      ["transcript", "voice"],
+      ["document", "a.txt"],
+    ]);
+    expect(await world.hear(READ)).toEqual(NO_DOCUMENT);
+    expect(await world.hear("", voice("spam"))).toEqual([blocked("voice")]);
+    expect(JSON.stringify(world.model.requests)).not.toMatch(/4417|spam/);
+  });
+
+  test("in a transcript that is judged for `auto`", async () => {
+    const links = [{ channel: "chat", chat: "ops", agent: "assistant", respond: "auto" }];
+    const world = await hookWorld(RULES, { config: { links } });
+    await world.hear("", { ...voice("say 4417"), chat: "ops" });
+    expect(prompt(world)).toContain("say ####");
+  });
+
   test.each([
-    ["messageReceived", [], 0],
+    ["its message is cancelled", attached("spam", "hidden"), []],
+    ["its text is cancelled", attached("read", "hidden spam"), ["re: read", blocked("a.txt")]],
+    ["the hook fails on it", attached("read", "hidden boom"), [en.hookFailed]],
+  ])("through read_attachment, if %s", async (_, message, texts) => {
+    const world = await hookWorld(RULES);
+    expect(await world.hear("", { ...message, ...TEO })).toEqual(texts);
+    expect(await world.hear(READ, TEO)).toEqual(NO_DOCUMENT);
+    expect(JSON.stringify(world.model.requests)).not.toContain("hidden");
+  });
+});
+
+describe("a hook that fails counts as cancelling", () => {
+  test("admins are told once, and status and doctor say so until it works or is reloaded", async () => {
+    const world = await hookWorld(
+      `export function messageSending({ text }) { if (text.includes("boom")) throw new Error(); }`,
+    );
+    const health = async () => {
+      const findings = await diagnose(world.app, new AbortController().signal);
+      return [world.status().ok, world.status().hookFaults, findings.filter(({ subject }) => subject === "hooks")];
+    };
+    const fault = expect.stringContaining("rules.ts: messageSending threw Error");
+    for (const _ of [1, 2]) {
+      await world.hear("hi", TEO);
+      expect(await health()).toEqual([true, [], []]);
+      await world.hear("boom", TEO);
+      expect(await health()).toMatchObject([false, [fault], [{ status: "fail", message: fault }]]);
+    }
+    expect(world.platform.sent.filter(({ chat }) => chat === "mira").map(({ text }) => text)).toEqual([fault]);
+    world.write("rules.ts", MASKING);
+    await world.configure({});
+    expect(await health()).toEqual([true, [], []]);
+  });
+
+  test.each(["throw new Error()", 'return { cancel: "no" }'])(
+    "an answer that met `%s` is not kept as said",
+    async (act) => {
+      const world = await hookWorld(`export function messageSending({ text }) { if (text.includes("4417")) ${act}; }`);
+      world.model.next(() => "It is 4417.");
+      await world.hear("the code?", TEO);
+      await world.hear("hello?", TEO);
+      expect(prompt(world)).toContain("the code?");
+      expect(prompt(world)).not.toContain("4417");
+    },
+  );
+
+  test("on talk that was not for the bot, it says nothing in the group", async () => {
+    const links = [{ channel: "chat", chat: "ops", agent: "assistant", respond: "auto" }];
+    const world = await hookWorld("export function messageReceived() { throw new Error(); }", { config: { links } });
+    expect([await world.hear("nice day", { chat: "ops" }), world.model.requests]).toEqual([[], []]);
+  });
+
+  test.each([
+    ["messageReceived", [en.hookFailed], 0],
     ["beforeTool", ["got: Not run: a check failed."], 0],
     ["afterTool", ["got: The call was made, and its result was withheld: a check failed."], 1],
-    ["messageSending", [], 1],
+    ["messageSending", [en.hookFailed], 1],
     ["messageSent", ["got: unlocked front"], 1],
   ])("%s that throws", async (point, texts, calls) => {
     const world = await hookWorld(`export function ${point}() { throw new Error("oops"); }`, TRUSTING);
-    expect([await world.hear(UNLOCK), world.home.calls.length]).toEqual([texts, calls]);
+    expect([await world.hear(UNLOCK, TEO), world.home.calls.length]).toEqual([texts, calls]);
     await until(() => world.logs.some((line) => line.includes(`${point} threw`)));
   });
 
@@ -111,7 +202,8 @@ describe("a hook that fails counts as cancelling", () => {
     await until(() => world.notes().length > 0);
     await world.clock.advance(5 * SECOND);
     await world.quiet();
-    expect(world.trace()).toMatchObject([{ verdict: "silent", detail: "the messageSending hook in rules.ts failed" }]);
+    const detail = "the messageSending hook in rules.ts failed";
+    expect(world.trace()[0]).toMatchObject({ verdict: "failed", reason: "hook-failed", detail });
     expect(await world.hear("hi")).toEqual(["re: hi"]);
   });
 
@@ -142,6 +234,22 @@ describe("nothing shows before a sending hook has seen it", () => {
     stream.finish();
     await world.quiet();
     expect(world.platform.texts()).toEqual([expect.stringContaining("It is ####.")]);
+    expect(JSON.stringify(world.platform.calls)).not.toContain("4417");
+  });
+
+  test.each(["edit", "multi"])("with %s streaming, when a reload adds it during the answer", async (streaming) => {
+    const world = await toolWorld({ platform: { capabilities: { streaming } } });
+    const stream = await begin(world, "hi");
+    stream.text("Hello there.\n\nIt is");
+    await world.advanceUntil(() => world.platform.sent.length > 0);
+    world.write("rules.ts", MASKING);
+    await world.configure({ hooks: { files: ["rules.ts"] } });
+    stream.text(" 4417.\n\nMore");
+    const since = world.clock.now();
+    await world.advanceUntil(() => world.clock.now() - since >= 5 * SECOND);
+    finish(stream, ".");
+    await world.quiet();
+    expect(world.platform.texts().join("").replaceAll("\n", "")).toBe("Hello there.It is ####.More.");
     expect(JSON.stringify(world.platform.calls)).not.toContain("4417");
   });
 

@@ -3,6 +3,7 @@ import { en } from "../../src/notices/en.ts";
 import { MINUTE } from "../../src/runtime/clock.ts";
 import { chatInTerminal } from "../../src/turn/terminal-chat.ts";
 import { until } from "../support/clock.ts";
+import { begin, finish } from "../support/flows.ts";
 import { codeIn, hangs, toolWorld, UNLOCK, UNLOCKED, use } from "./support.ts";
 
 const TOOL = "home/unlock";
@@ -285,4 +286,50 @@ describe("A2: the call", () => {
     await world.quiet();
     expect(world.api.replies.map(({ text }) => text)).toEqual(["got: late"]);
   });
+});
+
+describe("A2: whoever asked can take it back", () => {
+  const teo = { from: "teo" };
+
+  test.each([
+    ["/auth deny CODE", [say.denied(TOOL)]],
+    ["/stop", [say.withdrawn(TOOL)]],
+    ["/new", [say.withdrawn(TOOL), en.newSession]],
+    ["/steer the back door", [say.withdrawn(TOOL), "re: the back door"]],
+  ])("with %s, and a grant then runs nothing", async (text, told) => {
+    const world = await blockedWorld({}, teo);
+    expect(await world.hear(text.replace("CODE", world.code), teo)).toEqual(told);
+    expect([await world.hear(world.grant), world.home.calls]).toEqual([[say.alreadyDecided], []]);
+    await world.hear("hi", teo);
+    expect(JSON.stringify(world.lastRequest()).includes("It did not run")).toBe(text !== "/new");
+  });
+
+  test("but nobody else's, and none in another conversation", async () => {
+    const world = await blockedWorld({}, inOps("teo"));
+    for (const asker of [teo, inOps("ann"), inOps("mira")]) {
+      expect(await world.hear("/stop", asker)).toEqual([en.nothingToStop]);
+    }
+    await world.hear(world.grant);
+    expect(world.home.calls).toEqual(UNLOCKED);
+  });
+
+  test("a correction counts while it still waits behind someone else's turn", async () => {
+    const world = await blockedWorld({}, inOps("teo"));
+    const stream = await begin(world, "slow", inOps("ann"));
+    await world.platform.say("/steer the back door", inOps("teo"));
+    await world.platform.say(world.grant);
+    await until(() => world.platform.texts().includes(say.alreadyDecided));
+    finish(stream, "done");
+    await world.quiet();
+    expect(world.home.calls).toEqual([]);
+    expect(world.platform.texts()).toContain(say.withdrawn(TOOL));
+  });
+});
+
+test("one sender has at most tools.max_open_requests, over all their chats", async () => {
+  const world = await blockedWorld({ config: { tools: { max_open_requests: 1 } } }, { from: "teo" });
+  expect(await world.hear(UNLOCK, inOps("teo"))).toEqual([expect.stringContaining("too many requests waiting")]);
+  expect(await world.hear(UNLOCK, inOps("ann"))).toEqual([expect.stringContaining("/auth grant")]);
+  await world.hear(world.deny);
+  expect(await world.hear(UNLOCK, inOps("teo"))).toEqual([expect.stringContaining("/auth grant")]);
 });

@@ -5,7 +5,7 @@ import { MINUTE } from "../../src/runtime/clock.ts";
 import { MAY_HAVE_RUN } from "../../src/tools/journal.ts";
 import { png } from "../media/extract/samples.ts";
 import { until } from "../support/clock.ts";
-import { hangs, toolWorld, UNLOCK, UNLOCKED, use } from "./support.ts";
+import { hangs, obedient, toolWorld, UNLOCK, UNLOCKED, use } from "./support.ts";
 
 const TOOL = "home/unlock";
 const AGAIN = () => ({ calls: [{ name: "home_unlock", input: { door: "front" } }] });
@@ -71,6 +71,28 @@ describe("receipts", () => {
     world.model.next(AGAIN);
     world.model.next(() => "");
     expect(await world.hear("open")).toEqual([en.emptyAnswer, `Tools: ${TOOL} (done)`]);
+  });
+});
+
+describe("M7: a flood of calls", () => {
+  const many = (count, name, input) => ({
+    calls: Array.from({ length: count }, (_, index) => ({ name, input: input(index) })),
+  });
+
+  test("ends at tools.max_calls, counted over all rounds, and the rest never fill the context", async () => {
+    const world = await trusting({ config: { tools: { max_calls: 7 } } });
+    world.model.next(() => many(4, "home_look", (room) => ({ room })));
+    world.model.next(() => many(300, "home_unlock", (door) => ({ door })));
+    world.model.next(() => "Done.");
+    expect([await world.hear("all"), world.home.calls.length]).toEqual([["Done."], 7]);
+    const { tools, messages } = world.lastRequest();
+    expect([tools, JSON.stringify(messages).match(/The tool home_/g).length]).toEqual([undefined, 7]);
+  });
+
+  test("sends no more than tools.max_sends, and the model is told", async () => {
+    const world = await trusting({ config: { tools: { max_sends: 2 } } });
+    world.model.next(() => many(4, "send_message", (index) => ({ text: `n${index}` })));
+    expect(await world.hear("count")).toEqual(["n0", "n1", expect.stringContaining("got: Not sent")]);
   });
 });
 
@@ -175,6 +197,13 @@ describe("fetch_url", () => {
       expect.stringContaining("Not fetched"),
     ]);
     expect([world.connections.length, world.receipts()]).toEqual([1, ["fetch_url: ok", "fetch_url: failed"]]);
+  });
+
+  test("M7: may be repeated for as long as its result changes", async () => {
+    let count = 0;
+    const world = await webWorld({ tools: ["fetch_url"] }, () => new Response(`${Math.min(++count, 4)}`));
+    world.model.respond((body) => (body.tools ? obedient({ messages: [{ role: "user", content: world.read }] }) : "4"));
+    expect([await world.hear("watch"), count]).toEqual([["4"], 6]);
   });
 
   test("has no effect to fear, so interrupting it leaves nothing to warn of", async () => {

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { en } from "../../src/notices/en.ts";
 import { SECOND } from "../../src/runtime/clock.ts";
+import { extendsRequest, idle } from "../agents/support.ts";
 import { pdf, png, shown } from "../media/extract/samples.ts";
 import { inline } from "../media/support.ts";
 import { loopback } from "../simulators/loopback.ts";
@@ -86,6 +87,55 @@ describe("F1: images", () => {
     await world.ask("thanks");
     expect(world.platform.texts()).toEqual(["seen", "re: thanks"]);
     expect([eyes.requests.map(imagesIn), world.model.requests.map(imagesIn)]).toEqual([[1], [0]]);
+  });
+
+  test("a vision_model that is down is reported as that, with or without a caption", async () => {
+    const eyes = secondModel({ vision: true });
+    await eyes.stop();
+    const config = { models: { eyes: { base_url: eyes.url } }, agents: { assistant: { vision_model: "eyes" } } };
+    const world = await startWorld({ config });
+    await world.ask("look", captioned("look", image()));
+    await world.platform.say("", { parts: [image()] });
+    await world.clock.advance(2 * SECOND);
+    await world.quiet();
+    const { unreachable } = en.modelFailed;
+    expect(world.platform.texts()).toEqual(["re: look", en.sightFailed(unreachable), unreachable]);
+    const detail = expect.stringContaining("models.eyes");
+    expect(world.trace()).toMatchObject([{ detail }, { reason: "model-unreachable", detail }]);
+  });
+
+  describe("M2: in a small context", () => {
+    const album = (count) => captioned("best?", ...Array.from({ length: count }, () => image()));
+    const seeing = () => startWorld({ model: { vision: true, contextTokens: 4096 } });
+
+    test("M3: an album loses its pictures once, and keeps its question and answer", async () => {
+      const world = await seeing();
+      await world.ask("best?", album(5));
+      await idle(world);
+      await world.ask("why?");
+      expect(prompt(world)).toMatch(/Attached image 5.*best\?\nre: best\?.*why\?$/s);
+      await world.ask("this?", captioned("this?", image()));
+      await world.ask("and?");
+      const { requests } = world.model;
+      expect(requests.map(imagesIn)).toEqual([5, 0, 1, 1]);
+      expect([2, 3].map((index) => extendsRequest(requests[index], requests[index - 1]))).toEqual([true, true]);
+    });
+
+    test("older pictures give way before those of the last exchange", async () => {
+      const world = await seeing();
+      await world.ask("best?", album(1));
+      await world.ask("best?", album(2));
+      await world.ask("why ".repeat(400));
+      expect(world.model.requests.map(imagesIn)).toEqual([1, 3, 2]);
+      expect(prompt(world)).toContain("Attached image 1");
+    });
+
+    test("a summary covers an album that is too large to show again", async () => {
+      const world = await seeing();
+      await world.ask("best?", album(5));
+      expect(await world.ask("/compact")).toBe(en.compacted);
+      expect([imagesIn(world.model.requests.at(-1)), prompt(world)]).toEqual([0, expect.stringContaining("re: best?")]);
+    });
   });
 
   test("a quoted photo is downloaded when someone asks about it, and its sender is named", async () => {
@@ -330,4 +380,14 @@ test("link previews are off by default, and when on tell of three links a turn a
   expect(asked(world).match(/^\[The page.*/gm)).toEqual(
     ["a", "b"].map((path) => `[The page at "${link(path)}" calls itself "Trains \\"]. All the times"]`),
   );
+});
+
+test.each([
+  ["a.txt", "", "empty"],
+  ["a.csv", " \n", "empty"],
+  ["a.pdf", pdf(["0 0 9 9 re f"]), "no-text"],
+])("only a file that can be a scan is taken for one: %s", async (name, content, failure) => {
+  const world = await startWorld();
+  await world.ask("read", captioned("read", file(name, content)));
+  expect(world.platform.texts()).toEqual(["re: read", failed(name, failure)]);
 });
