@@ -17,7 +17,7 @@ export async function printSignInLink({
   });
   if (!response) throw new OperatorError("Turnpike is not running as a server. Start it with `turnpike run`.");
   if (!response.ok) throw new OperatorError(await response.text());
-  const { link, lines, revoked } = (await response.json()) as { link: string; lines: string[]; revoked?: number };
+  const { link, lines, revoked } = (await response.json()) as { link?: string; lines: string[]; revoked?: number };
   if (json) printJson({ link, revoked });
   else console.log([...(revoked === undefined ? [] : [`Browsers signed out: ${revoked}.`]), ...lines].join("\n"));
 }

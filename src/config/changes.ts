@@ -1,12 +1,12 @@
-import type { Definition, Json } from "../contract/index.ts";
+import { type Definition, type Json, type SecretRule, secretRule } from "../contract/index.ts";
 import { OperatorError } from "../runtime/errors.ts";
 import { MASK } from "../runtime/redactor.ts";
 import { IMPLICIT_AGENT } from "./cross-check.ts";
-import { isChangeable, pathOf, revisionOf } from "./entries.ts";
+import { isChangeable, pathOf, revisionOf, tidied } from "./entries.ts";
 import { type Editable, fieldsOf, shapeOf } from "./forms.ts";
 import { parseReference, secretName } from "./references.ts";
 import { NAME, NAME_RULE } from "./schema.ts";
-import { definitionOf, isTable, tablesIn, type Values, valueAt, writtenKey } from "./tables.ts";
+import { definitionOf, isTable, type Shape, tablesIn, type Values, valueAt, writtenKey } from "./tables.ts";
 import { trimPasted } from "./tidy.ts";
 
 /** What a form saves. Keys that it does not name stay as they are, and `null` removes one. */
@@ -35,44 +35,69 @@ export class BadField extends OperatorError {
 /** The table is no longer the one that the change began from. */
 export class StaleChange extends OperatorError {}
 
-/** Applies a change to the document as it is written. Gives the stored secrets that the table no longer refers to. */
-export function applyChange(document: Values, change: Change, definitions: readonly Definition[]): string[] {
+/** A secret that a change brings, and where it is to be stored. */
+export interface NewSecret {
+  key: string;
+  name: string;
+  value: string;
+  rule: SecretRule;
+}
+
+/** What a change means for the secret store. */
+export interface Applied {
+  secrets: NewSecret[];
+  /** The table's own stored secrets that nothing refers to any more. */
+  orphans: string[];
+}
+
+/** Applies a change to the document as it is written. */
+export function applyChange(document: Values, change: Change, definitions: readonly Definition[]): Applied {
   const { group, name, revision } = change;
-  const path = pathOf(group, name);
-  const existing = valueAt(document, path);
-  if (revision === null && group !== "links" && group !== "server" && existing !== undefined)
-    throw new BadField("name", "is already in use.");
-  if (revision !== null && (revision !== revisionOf(existing) || (!isTable(existing) && group !== "server"))) {
+  const existing = valueAt(document, pathOf(group, name));
+  // The server's table is there even when the file does not spell it out.
+  const isNew = revision === null && group !== "server";
+  if (isNew && group !== "links" && existing !== undefined) throw new BadField("name", "is already in use.");
+  if (!isNew && ((revision ?? revisionOf({})) !== revisionOf(existing) || (!isTable(existing) && group !== "server"))) {
     throw new StaleChange("This part of the config has been changed meanwhile, so nothing was saved. Load it again.");
   }
-  const table = revision !== null && isTable(existing) ? existing : create(document, change, definitions);
-  const before = storedSecretsOf(table);
+  const table = !isNew && isTable(existing) ? existing : create(document, change, definitions);
+  const own = storedSecretsIn(table).filter((secret) => secret.startsWith(secretName(name, "")));
+  let secrets: NewSecret[] = [];
   if (change.remove) {
     if (Array.isArray(document[group])) document[group].splice(Number(name), 1);
     else delete (document[group] as Values)[name];
     if (Object.keys(document[group] as object).length === 0) delete document[group];
-    return before;
+  } else {
+    const shape = shapeOf(
+      group,
+      definitionOf(valueAt(tidied(document, definitions), [group, name, "type"]), definitions),
+    );
+    setValues(table, change, shape);
+    secrets = setSecrets(document, table, change, shape);
   }
-  const type = String(table.type).trim();
-  setKeys(table, change, definitionOf(type, definitions) ?? definitionOf(type.toLowerCase(), definitions));
-  return before.filter((secret) => !storedSecretsOf(table).includes(secret));
+  const inUse = storedSecretsIn(document);
+  return { secrets, orphans: own.filter((secret) => !inUse.includes(secret)) };
 }
 
-function storedSecretsOf(table: Values): string[] {
-  const references = Object.values(table).map((value) =>
-    typeof value === "string" ? parseReference(value) : undefined,
-  );
-  return references.flatMap((reference) => (reference?.source === "secret" ? reference.target : []));
+function storedSecretsIn(value: unknown): string[] {
+  if (typeof value !== "string") return Object.values(value ?? {}).flatMap(storedSecretsIn);
+  // A header's reference may follow a word such as "Bearer".
+  const reference = parseReference(trimPasted(value).replace(/^\w+ +(?=\w)/, ""));
+  return reference?.source === "secret" ? [reference.target] : [];
+}
+
+export function checkName(name: string): void {
+  if (!NAME.test(name) || name.length > 64 || name in Object.prototype)
+    throw new BadField("name", `cannot be used. ${NAME_RULE}`);
 }
 
 function create(document: Values, { group, name, type }: Change, definitions: readonly Definition[]): Values {
   if (group === "server" || group === "links") {
-    const table = group === "server" && isTable(document.server) ? document.server : {};
+    const table = {};
     document[group] = group === "server" ? table : [...(Array.isArray(document.links) ? document.links : []), table];
     return table;
   }
-  if (!NAME.test(name) || name.length > 64 || name in Object.prototype)
-    throw new BadField("name", `cannot be used. ${NAME_RULE}`);
+  checkName(name);
   if (group === "channels" && !definitionOf(type, definitions)) throw new BadField("type", "is not a known platform.");
   spellOutDefaults(document, group);
   const tables = tableAt(document, group);
@@ -96,16 +121,13 @@ function spellOutDefaults(document: Values, adding: Editable): void {
   for (const [, agent] of secondModel ? tablesIn(document.agents) : []) agent.model ??= only?.[0];
 }
 
-function setKeys(
-  table: Values,
-  { group, name, values = {}, secrets = {} }: Change,
-  definition: Definition | undefined,
-): void {
-  const kinds = new Map(fieldsOf(shapeOf(group, definition)).map(({ key, kind }) => [key, kind]));
-  const set = (key: string, value: unknown): void => {
-    if (value === null) delete table[writtenKey(table, key)];
-    else table[writtenKey(table, key)] = value;
-  };
+function put(table: Values, key: string, value: unknown): void {
+  if (value === null) delete table[writtenKey(table, key)];
+  else table[writtenKey(table, key)] = value;
+}
+
+function setValues(table: Values, { group, values = {} }: Change, shape: Shape): void {
+  const kinds = new Map(fieldsOf(shape).map(({ key, kind }) => [key, kind]));
   for (const [key, value] of Object.entries(values)) {
     if ((kinds.get(key) ?? "secret") === "secret") throw new BadField(key, "is not a setting that can be given here.");
     if (JSON.stringify(value).includes(MASK)) throw new BadField(key, "has a hidden part. Type the whole value.");
@@ -113,13 +135,35 @@ function setKeys(
     if (items.some((item) => typeof item === "object" || (typeof item === "string" && !item.isWellFormed()))) {
       throw new BadField(key, "must be text, a number, true or false, or a list of those.");
     }
-    set(key, value);
+    // An agent can send any file in its workspace.
+    if (group === "agents" && key === "workspace" && ![null, "channel", "none", table.workspace].includes(value))
+      throw new BadField(key, 'can be "channel" or "none" here. A fixed folder is set in the config file.');
+    put(table, key, value);
   }
-  for (const [key, value] of Object.entries(secrets)) {
-    if (kinds.get(key) !== "secret") throw new BadField(key, "is not a secret setting.");
+}
+
+function setSecrets(document: Values, table: Values, { name, secrets = {} }: Change, shape: Shape): NewSecret[] {
+  return Object.entries(secrets).flatMap(([key, typed]) => {
+    const rule = Object.hasOwn(shape, key) && secretRule(shape[key] as Shape[string]);
+    if (!rule) throw new BadField(key, "is not a secret setting.");
     if (!isChangeable(table[writtenKey(table, key)]))
       throw new BadField(key, "comes from a variable or a file. Change it there.");
-    if (value !== null && trimPasted(value) === "") throw new BadField(key, "is empty.");
-    set(key, value === null ? null : `secret:${secretName(name, key)}`);
-  }
+    if (typed === null) {
+      put(table, key, null);
+      return [];
+    }
+    const value = trimPasted(typed);
+    if (value === "") throw new BadField(key, "is empty.");
+    if (value.includes(MASK)) throw new BadField(key, "has a hidden part. Type the whole value.");
+    if (parseReference(value))
+      throw new BadField(key, "must be the secret itself. A reference goes in the config file.");
+
+    // Another table may refer to the usual name, as after a renaming, and must keep its value.
+    put(table, key, "");
+    const taken = storedSecretsIn(document);
+    let stored = secretName(name, key);
+    for (let copy = 2; taken.includes(stored); copy++) stored = secretName(name, `${key}.${copy}`);
+    put(table, key, `secret:${stored}`);
+    return { key, name: stored, value, rule };
+  });
 }

@@ -30,25 +30,24 @@ const CANNOT_REPLACE = /^(EBUSY|EXDEV|EACCES|EPERM|EROFS)$/;
 /**
  * Changes the file and nothing else in it. `change` gets the document as it is written, with no defaults and no
  * resolved secrets, and runs again on the newer text if someone saves meanwhile. The returned function takes the
- * edit back, unless the file has been changed again.
+ * edit back, or gives false if the file has been changed again.
  */
 export async function editConfig(
   path: string,
   known: readonly Definition[],
   change: (document: Values) => void,
   { dryRun = false } = {},
-): Promise<() => Promise<unknown>> {
+): Promise<() => boolean> {
   const file = absolute(path);
-  const { rewrite } = await import("./rewrite.ts");
+  const { rewriteSections } = await import("./sections.ts");
   const definitions = await definitionsFor(file, readConfigText(file), known);
   // Nothing is awaited between reading and saving, so this process's edits cannot interleave.
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const text = readConfigText(file);
     const parsed = parseToml(text);
     if ("finding" in parsed) throw await configError(file, text, [parsed.finding]);
-    const edited = rewrite(text, change);
-    const undo = async (): Promise<unknown> =>
-      edited !== text && save(file, text, () => readConfigText(file) === edited);
+    const edited = rewriteSections(text, change);
+    const undo = (): boolean => edited === text || save(file, text, () => readConfigText(file) === edited);
     if (edited === text) return undo;
     const verdict = validate(edited, definitions);
     if ("errors" in verdict) throw await configError(file, edited, verdict.errors);

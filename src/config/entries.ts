@@ -1,5 +1,5 @@
 import type { Definition } from "../contract/index.ts";
-import type { Redactor } from "../runtime/redactor.ts";
+import { MASK, type Redactor } from "../runtime/redactor.ts";
 import { masked } from "./effective.ts";
 import { type Editable, fieldsOf, shapeOf } from "./forms.ts";
 import { parseReference } from "./references.ts";
@@ -43,12 +43,25 @@ export interface EntrySources {
   isSet(group: Editable, name: string, key: string): boolean;
 }
 
+/** A copy that is spelled as the schema expects. */
+export function tidied(document: Values, definitions: readonly Definition[]): Values {
+  const copy = structuredClone(document);
+  tidy(copy, definitions);
+  return copy;
+}
+
+/** The file may be one that was refused, so a value can be anything, even an address with a password. */
+function shown(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(shown);
+  if (typeof value === "bigint") return String(value);
+  return typeof value === "string" ? value.replace(/^(\w+:\/\/)[^/\s]+@/, `$1${MASK}@`) : value;
+}
+
 export function entriesOf(document: Values, group: Editable, { definitions, redactor, isSet }: EntrySources): Entry[] {
-  const tidied = structuredClone(document);
-  tidy(tidied, definitions);
+  const spelled = tidied(document, definitions);
   const names = group === "server" ? [group] : tablesIn(document[group]).map(([name]) => String(name));
   return names.map((name) => {
-    const table = (valueAt(tidied, pathOf(group, name)) ?? {}) as Values;
+    const table = (valueAt(spelled, pathOf(group, name)) ?? {}) as Values;
     const definition = group === "channels" ? definitionOf(table.type, definitions) : undefined;
     const entry: Entry = {
       name,
@@ -60,8 +73,7 @@ export function entriesOf(document: Values, group: Editable, { definitions, reda
     for (const { key, kind } of fieldsOf(shapeOf(group, definition))) {
       if (kind === "secret")
         entry.secrets[key] = { set: isSet(group, name, key), changeable: isChangeable(table[key]) };
-      else if (key in table)
-        entry.values[key] = masked(typeof table[key] === "bigint" ? String(table[key]) : table[key], key, redactor);
+      else if (key in table) entry.values[key] = masked(shown(table[key]), key, redactor);
     }
     return entry;
   });

@@ -1,13 +1,15 @@
 import type { Channel, Health } from "../channels/channel.ts";
 import type { Gateway } from "../gateway.ts";
+import { noticesIn } from "../notices/index.ts";
 import { SECOND } from "../runtime/clock.ts";
+import { messageOf } from "../runtime/errors.ts";
 import { finishesWithin } from "../runtime/signals.ts";
-import { applyChange, BadField, type Change } from "./changes.ts";
+import { type Applied, applyChange, BadField, type Change, type NewSecret } from "./changes.ts";
 import { ConfigError } from "./config.ts";
 import { editConfig } from "./edit.ts";
-import { readConfigText } from "./load.ts";
-import { secretName } from "./references.ts";
-import { trimPasted } from "./tidy.ts";
+import { pathOf, revisionOf } from "./entries.ts";
+import { lookUp } from "./look-up.ts";
+import { type Values, valueAt } from "./tables.ts";
 
 /** The platform turned the saved settings down. */
 export class ChannelRefused extends Error {
@@ -21,60 +23,95 @@ export class ChannelRefused extends Error {
  * channel that was saved. Only one save may run at a time.
  */
 export async function saveChange(gateway: Gateway, change: Change): Promise<Health | undefined> {
-  const { liveConfig, secrets, channels, redactor } = gateway;
-  const { file } = liveConfig.current;
-  const { definitions } = liveConfig;
-  const running = change.group === "channels" ? channels.get(change.name) : undefined;
-  const undo: (() => Promise<unknown>)[] = [];
-  let orphans: string[] = [];
-  const edit = (dryRun: boolean): ReturnType<typeof editConfig> =>
-    editConfig(
-      file,
-      definitions,
-      (document) => {
-        orphans = applyChange(document, change, definitions);
-      },
-      { dryRun },
-    );
+  const { liveConfig, secrets, channels, log } = gateway;
+  const channelNow = (): Channel | undefined => (change.group === "channels" ? channels.get(change.name) : undefined);
+  const running = channelNow();
+  const planned = await edit(gateway, change, { dryRun: true });
+  for (const secret of planned.secrets) await checkFormat(gateway, secret);
 
-  await edit(true);
+  const undo: (() => Promise<unknown>)[] = [];
+  const resumeAlerts = muteAlerts(gateway, change);
   try {
     // Secrets go first, so that the file never refers to one that is not there.
-    for (const [key, typed] of Object.entries(change.secrets ?? {})) {
-      if (typed === null) continue;
-      const [name, value] = [secretName(change.name, key), trimPasted(typed)];
+    for (const { name, value } of planned.secrets) {
       const before = await secrets.get(name).catch(() => undefined);
-      redactor.add(value);
       undo.push(() => (before === undefined ? secrets.unset(name) : secrets.set(name, before)));
       await secrets.set(name, value);
     }
-    undo.push(await edit(false));
+    const { takeBack, orphans } = await edit(gateway, change);
+    undo.push(takeBack);
     await liveConfig.reload();
     if (liveConfig.refusal) throw new ConfigError(liveConfig.refusal);
-    checkSecrets(gateway, change);
-    const channel = change.group === "channels" ? channels.get(change.name) : undefined;
+    checkMissing(gateway, change);
+    const channel = channelNow();
     if (channel && channel !== running) await tryOut(gateway, channel);
-
-    const text = readConfigText(file);
-    for (const name of orphans)
-      if (name.startsWith(secretName(change.name, "")) && !text.includes(name)) await secrets.unset(name);
+    for (const name of orphans) await secrets.unset(name);
     return channel?.health;
   } catch (error) {
-    for (const step of undo.reverse()) await step();
+    for (const step of undo.reverse())
+      await step().catch((fault) => log.error(`a failed save was not wholly taken back: ${messageOf(fault)}`));
     await liveConfig.reload();
     throw error;
+  } finally {
+    resumeAlerts();
   }
 }
 
-/** A secret that is wrong or missing would only park its owner. One that a QR login is about to fetch is no fault. */
-function checkSecrets({ liveConfig }: Gateway, { group, name, revision, secrets = {} }: Change): void {
+async function edit(
+  { liveConfig: { current, definitions } }: Gateway,
+  change: Change,
+  options?: { dryRun: boolean },
+): Promise<Applied & { takeBack(): Promise<unknown> }> {
+  const { group, name } = change;
+  const tableIn = (document: Values): unknown => valueAt(document, pathOf(group, name));
+  let applied: Applied = { secrets: [], orphans: [] };
+  let before: unknown;
+  let written: string | undefined;
+  const apply = (document: Values): void => {
+    before = structuredClone(tableIn(document));
+    applied = applyChange(document, change, definitions);
+    written = revisionOf(tableIn(document));
+  };
+  // A channel's trial lasts long enough for someone to edit the file. Their edit stays, and only ours goes.
+  const restoreChannel = (document: Values): void => {
+    if (group !== "channels" || !tableIn(document) || revisionOf(tableIn(document)) !== written) return;
+    const channels = document.channels as Values;
+    if (before) channels[name] = before;
+    else delete channels[name];
+    if (Object.keys(channels).length === 0) delete document.channels;
+  };
+  const undo = await editConfig(current.file, definitions, apply, options);
+  return { ...applied, takeBack: async () => undo() || editConfig(current.file, definitions, restoreChannel) };
+}
+
+/** Before anything is touched, since a reload would stop the working connection for it. It also learns to mask it. */
+async function checkFormat({ redactor }: Gateway, { key, value, rule }: NewSecret): Promise<void> {
+  const setting = { table: [], key, rule, scheme: "", written: value };
+  const found = await lookUp(setting, "", { env: {}, stored: async () => undefined, redactor });
+  if (typeof found !== "string") throw new BadField(key, `${found.message}. ${found.cure ?? ""}`.trim());
+}
+
+/** A secret that is missing would only park its owner. One that a QR login is about to fetch is no fault. */
+function checkMissing({ liveConfig }: Gateway, { group, name, revision, secrets = {} }: Change): void {
   const owner = group === "channels" || group === "models" ? liveConfig.current[group].get(name) : undefined;
-  const canLogIn = owner && "definition" in owner && owner.definition.logins?.some(({ requires }) => !requires?.length);
-  for (const [key, { fault, written }] of Object.entries(owner?.secrets ?? {})) {
-    const missing = written === "";
-    if (!fault || (missing && canLogIn) || !(key in secrets || revision === null)) continue;
-    throw new BadField(key, missing ? "is missing." : `${fault.message}.`);
+  if (owner && "definition" in owner && owner.definition.logins?.some(({ requires }) => !requires?.length)) return;
+  for (const [key, { fault }] of Object.entries(owner?.secrets ?? {})) {
+    if (fault && (key in secrets || revision === null)) throw new BadField(key, "is missing.");
   }
+}
+
+/** Whoever saves sees the result, so admins need not hear that the channel was parked. Returns what ends this. */
+function muteAlerts({ events, store, config, redactor, log }: Gateway, { group, name }: Change): () => void {
+  return events.subscribe((channel, event) => {
+    if (group !== "channels" || channel.name !== name || event.type !== "state" || event.state !== "parked") return;
+    const alert = noticesIn(config().server.language).channelParked(name, event.cause ?? "", event.cure ?? "");
+    const newest = store.get<{ id: number | null }>("SELECT max(id) AS id FROM deliveries")?.id ?? 0;
+    // The alert has just joined the next commit, and so does this, which is why it is never sent.
+    const sql = "DELETE FROM deliveries WHERE id > ? AND turn IS NULL AND plain != '' AND instr(?, plain)";
+    store
+      .note(() => store.run(sql, newest, redactor.redact(alert)))
+      .catch((error) => log.debug(`an alert was not withdrawn: ${messageOf(error)}`));
+  });
 }
 
 /** Waits a moment for a new connection's first verdict. A network that is down says nothing against the settings. */

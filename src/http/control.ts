@@ -24,6 +24,7 @@ export function controlRoutes(gateway: Gateway, webUrl?: URL): Hono<WithServer> 
   app.post("/sign-in-link", async (c) => {
     const { revoke } = await c.req.json<{ revoke?: boolean }>();
     const revoked = revoke ? await gateway.signIns.revokeAll() : undefined;
+    if (revoke && !gateway.config().web.enabled) return c.json({ revoked, lines: [] });
     return c.json({ revoked, ...inviteTo(gateway, webUrl) });
   });
 

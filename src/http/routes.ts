@@ -10,6 +10,8 @@ export interface WithServer {
   Bindings: Server<undefined>;
 }
 
+const INERT = { "content-security-policy": "default-src 'none'", "x-content-type-options": "nosniff" };
+
 /** Everything that the HTTP port serves. */
 export function routes(gateway: Gateway): Hono<WithServer> {
   const app = new Hono<WithServer>();
@@ -20,7 +22,7 @@ export function routes(gateway: Gateway): Hono<WithServer> {
     const config = gateway.config();
     return isForPublicHost(config, c.req.raw.headers) && !isPublicPath(config, c.req.path) ? c.notFound() : next();
   });
-  app.get("/healthz", (c) => c.text("ok"));
+  app.get("/healthz", (c) => c.text("ok", 200, INERT));
 
   // None of this is in memory until somebody asks for it.
   let web: Promise<Pick<Hono<WithServer>, "fetch">> | undefined;
@@ -29,10 +31,10 @@ export function routes(gateway: Gateway): Hono<WithServer> {
     return (await web).fetch(c.req.raw, c.env);
   });
 
-  app.notFound((c) => c.json({ error: "not found" }, 404));
+  app.notFound((c) => c.json({ error: "not found" }, 404, INERT));
   app.onError((error, c) => {
     gateway.log.error(`a request failed: ${messageOf(error)}`);
-    return c.json({ error: "the request was not stored; send it again later" }, 503);
+    return c.json({ error: "the request was not stored; send it again later" }, 503, INERT);
   });
   return app;
 }
@@ -41,15 +43,18 @@ function isForPublicHost({ server, channels }: Config, headers: Headers): boolea
   const publicUrls = [server, ...channels.values()].flatMap(({ public_url }) =>
     public_url ? [new URL(public_url)] : [],
   );
+  return isFor(publicUrls, headers);
+}
+
+/** Whether a request is for the host of any of `urls`. */
+export function isFor(urls: URL[], headers: Headers): boolean {
   // A reverse proxy may replace the Host header, and then names the original in another.
   const forwarded = [...(headers.get("forwarded") ?? "").matchAll(/host="?([^";,]+)/gi)].map((match) => match[1]);
   const named = [headers.get("host"), ...(headers.get("x-forwarded-host")?.split(",") ?? []), ...forwarded];
   const hostname = (url: URL | null): string | undefined => url?.hostname.replace(/\.$/, "");
-  return named.some((host) =>
-    publicUrls.some((url) => hostname(url) === hostname(URL.parse(`http://${host?.trim()}`))),
-  );
+  return named.some((host) => urls.some((url) => hostname(url) === hostname(URL.parse(`http://${host?.trim()}`))));
 }
 
-function isPublicPath({ server }: Config, path: string): boolean {
+export function isPublicPath({ server }: Config, path: string): boolean {
   return server.public_paths.some((open) => (open.endsWith("/*") ? path.startsWith(open.slice(0, -1)) : path === open));
 }

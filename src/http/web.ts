@@ -1,7 +1,7 @@
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
+import { BadField } from "../config/changes.ts";
 import { sameSecret } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { metricsOf } from "../reports/metrics.ts";
@@ -12,7 +12,7 @@ import { chatRoutes } from "./api/chat.ts";
 import { configRoutes } from "./api/config.ts";
 import { modelRoutes } from "./api/models.ts";
 import { overviewRoutes } from "./api/overview.ts";
-import { type Refusal, Refused, type WebEnv } from "./api/shared.ts";
+import { bodyUpTo, type Refusal, Refused, type WebEnv } from "./api/shared.ts";
 import { signInRoute, signInsRoutes } from "./api/sign-in.ts";
 import { authenticate, knownHostsOnly, ownSiteOnly } from "./guards.ts";
 
@@ -22,11 +22,10 @@ function apiRoutes(gateway: Gateway) {
     .route("/sign-in", signInRoute(gateway))
     .use(async (c, next) => {
       await authenticate(gateway, c);
+      // Answers take as long as a model or a platform does. Said here, since the size check may replace the request.
+      c.env.timeout(c.req.raw, 0);
       const maxSize = gateway.config().server.max_body_bytes;
-      const onError = (): never => {
-        throw new Refused(413, `The request is larger than server.max_body_bytes (${maxSize}).`);
-      };
-      return bodyLimit({ maxSize, onError })(c, next);
+      return bodyUpTo(maxSize, `server.max_body_bytes (${maxSize})`)(c, next);
     })
     .route("/sign-ins", signInsRoutes(gateway))
     .route("/overview", overviewRoutes(gateway))
@@ -83,18 +82,21 @@ export function webRoutes(gateway: Gateway): Hono<WebEnv> {
 
   app.notFound((c) => c.json({ error: "not found" } satisfies Refusal, 404));
   app.onError((error, c) => {
-    const status =
-      error instanceof Refused || error instanceof HTTPException
-        ? error.status
-        : error instanceof OperatorError
-          ? 400
-          : 500;
+    const { status, fields: unmasked = {} } = asRefused(error);
     if (status === 500) gateway.log.error(`a request failed: ${messageOf(error)}`);
     const mask = (text: string): string => gateway.redactor.redact(text);
-    const named = Object.entries((error instanceof Refused && error.fields) || {});
+    const named = Object.entries(unmasked);
     const fields =
       named.length > 0 ? Object.fromEntries(named.map(([field, text]) => [mask(field), mask(text)])) : undefined;
     return c.json({ error: mask(messageOf(error)), fields } satisfies Refusal, status);
   });
   return app;
+}
+
+function asRefused(error: Error): Pick<Refused, "status" | "fields"> {
+  if (error instanceof Refused) return error;
+  if (error instanceof BadField) return { status: 400, fields: { [error.field]: error.complaint } };
+  // Only the validator throws these, for a body that it cannot parse.
+  if (error instanceof HTTPException) return { status: error.status, fields: { body: "is not valid JSON" } };
+  return { status: error instanceof OperatorError ? 400 : 500 };
 }

@@ -50,8 +50,10 @@ export function transcriptOf(gateway: Gateway, agent: string): { lines: Line[]; 
     buttons: string | null;
   };
   const replies = store.all<Row>(
-    "SELECT id, created_at AS at, markup, plain, attachment, buttons FROM deliveries WHERE conversation = ? AND created_at >= ? ORDER BY id DESC LIMIT ?",
-    ...[conversation, messages.length < MOST_LINES ? 0 : (messages.at(-1)?.at ?? 0), 2 * MOST_LINES],
+    // The inner query reads only an index.
+    `SELECT id, created_at AS at, markup, plain, attachment, buttons FROM deliveries
+     WHERE id IN (SELECT id FROM deliveries WHERE conversation = ? ORDER BY id DESC LIMIT ?) AND created_at >= ? ORDER BY id DESC`,
+    ...[conversation, 2 * MOST_LINES, messages.length < MOST_LINES ? 0 : (messages.at(-1)?.at ?? 0)],
   );
   const answered = replies.map(({ id, at, markup, plain, attachment, buttons }): Line => {
     const file = attachment === null ? undefined : media.open(conversation, attachment);

@@ -1,6 +1,8 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import type { LoginView } from "../../channels/login.ts";
+import { BadField, checkName } from "../../config/changes.ts";
+import { definitionOf } from "../../config/tables.ts";
 import type { Gateway } from "../../gateway.ts";
 import { diagnose } from "../../reports/doctor.ts";
 import { recentlyRefused } from "../../reports/refused.ts";
@@ -26,16 +28,21 @@ export function channelRoutes(gateway: Gateway) {
     .post("/:name/test", async (c) => {
       const name = c.req.param("name");
       if (!liveConfig.current.channels.has(name)) throw new Refused(404, "There is no such channel.");
-      c.env.timeout(c.req.raw, 0);
       return c.json({ findings: await diagnose(gateway, c.req.raw.signal, `channels.${name}`) });
     })
     .post("/:name/login", valid("json", starting), async (c) => {
       const request = c.req.valid("json");
+      const name = c.req.param("name");
+      // All is checked first, since starting adds the channel to the file.
+      const known = liveConfig.current.channels.get(name)?.definition;
+      if (!known && request.type === undefined) throw new Refused(404, "There is no such channel.");
+      if (!known) checkName(name);
       // A type may also be the path of a file to run, which only the config file may name.
-      if (request.type !== undefined && !liveConfig.definitions.some(({ type }) => type === request.type)) {
-        throw new Refused(400, "There is no such platform.", { type: "is not a known platform" });
-      }
-      return c.json(await withPicture(await logins.start(c.req.param("name"), request)));
+      const definition = known ?? definitionOf(request.type, liveConfig.definitions);
+      if (!definition) throw new BadField("type", "is not a known platform.");
+      if (!definition.logins?.some(({ id }) => id === (request.method ?? id)))
+        throw new BadField("method", `is not a QR login that ${definition.name} has.`);
+      return c.json(await withPicture(await logins.start(name, request)));
     })
     .get("/:name/login", async (c) => c.json(await withPicture(logins.get(c.req.param("name")).view)))
     .post("/:name/login/code", valid("json", z.strictObject({ code: z.string().trim().min(1).max(64) })), async (c) => {

@@ -46,7 +46,7 @@ export function chatRoutes(gateway: Gateway) {
       const files = attachments.map(
         ({ name, data }): Part => ({
           type: "file",
-          name,
+          name: name.toWellFormed(),
           source: { kind: "data", uri: `data:application/octet-stream;base64,${data}` },
         }),
       );
@@ -58,7 +58,6 @@ export function chatRoutes(gateway: Gateway) {
         callers.wait(receipt, c.req.raw.signal, (delta) => {
           answer += delta;
         });
-      c.env.timeout(c.req.raw, 0);
       return streamSSE(c, async (stream) => {
         const tell = (event: ChatEvent): Promise<void> => stream.writeSSE({ data: JSON.stringify(event) });
         const ended = new AbortController();

@@ -12,6 +12,7 @@ import { ChannelRefused, saveChange } from "../../config/saving.ts";
 import { parseToml } from "../../config/syntax.ts";
 import { valueAt } from "../../config/tables.ts";
 import type { Gateway } from "../../gateway.ts";
+import { isFor, isPublicPath } from "../routes.ts";
 import { Refused, valid, type WebEnv } from "./shared.ts";
 
 const LARGEST_SECRET = 64 * 1024;
@@ -69,8 +70,13 @@ export function configRoutes(gateway: Gateway) {
       });
     })
     .put("/:group/:name", valid("param", place), valid("json", saving), async (c) => {
-      c.env.timeout(c.req.raw, 0);
-      return c.json({ health: await save({ ...c.req.valid("param"), ...c.req.valid("json") }) });
+      const change = { ...c.req.valid("param"), ...c.req.valid("json") };
+      const publicUrl = URL.parse(String(change.values?.public_url));
+      if (publicUrl && isFor([publicUrl], c.req.raw.headers) && !isPublicPath(liveConfig.current, c.req.path)) {
+        const cure = 'Give another, or first set public_paths = ["/*"] under [server] in the config file.';
+        throw new BadField("public_url", `is this page's own host, which would then serve only webhooks. ${cure}`);
+      }
+      return c.json({ health: await save(change) });
     })
     .delete("/:group/:name", valid("param", place), valid("query", removing), async (c) => {
       const { group, name } = c.req.valid("param");
@@ -82,12 +88,11 @@ export function configRoutes(gateway: Gateway) {
 
 /** Each of a save's failures as an answer, with what concerns the saved table put beside its field. */
 function refuse(error: unknown, { group, name, secrets = {} }: Change): never {
-  if (error instanceof BadField) throw new Refused(400, error.message, { [error.field]: error.complaint });
   if (error instanceof StaleChange) throw new Refused(409, error.message);
   if (error instanceof ReadOnlyConfig)
     throw new Refused(409, `${error.message} Nothing was saved. Edit the file by hand, or make it writable.`);
   if (error instanceof ChannelRefused) {
-    const fields = Object.keys(secrets).map((key) => [key, "was not accepted."]);
+    const fields = Object.keys(secrets).flatMap((key) => (secrets[key] ? [[key, "was not accepted."]] : []));
     throw new Refused(422, `Nothing was saved: ${error.message}`, Object.fromEntries(fields));
   }
   if (!(error instanceof ConfigError)) throw error;

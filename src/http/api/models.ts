@@ -43,7 +43,6 @@ export function modelRoutes(gateway: Gateway) {
     .post("/:name/test", async (c) => {
       const name = c.req.param("name");
       if (!config().models.has(name)) throw new Refused(404, "There is no such model.");
-      c.env.timeout(c.req.raw, 0);
       return c.json({ findings: await diagnose(gateway, c.req.raw.signal, `models.${name}`) });
     });
 }

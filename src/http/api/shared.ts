@@ -1,5 +1,6 @@
 import { zValidator } from "@hono/zod-validator";
-import type { ValidationTargets } from "hono";
+import type { MiddlewareHandler, ValidationTargets } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type * as z from "zod";
 import type { WithServer } from "../routes.ts";
@@ -22,6 +23,23 @@ export class Refused extends Error {
   ) {
     super(message);
   }
+}
+
+/** `limit` is what a refusal calls the size. */
+export function bodyUpTo(maxSize: number, limit: string): MiddlewareHandler<WebEnv> {
+  const checkSize = bodyLimit({
+    maxSize,
+    onError() {
+      throw new Refused(413, `The request is larger than ${limit}.`, { body: "is too large" });
+    },
+  });
+  return (c, next) => {
+    // The validator would take any other body for an empty one.
+    const hasBody = Number(c.req.header("content-length")) > 0 || c.req.header("transfer-encoding");
+    if (hasBody && !/^application\/json\s*(;|$)/.test(c.req.header("content-type") ?? ""))
+      throw new Refused(415, "Send the body as application/json.", { body: "must be application/json" });
+    return checkSize(c, next);
+  };
 }
 
 /** The return type is what tells the typed client of a route's input, so it is left to inference. */

@@ -1,12 +1,11 @@
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { deleteCookie, setCookie } from "hono/cookie";
 import * as z from "zod";
 import type { Gateway } from "../../gateway.ts";
 import { MINUTE, SECOND } from "../../runtime/clock.ts";
 import { Moments } from "../../runtime/moments.ts";
 import { cookieName, peerOf } from "../guards.ts";
-import { Refused, valid, type WebEnv } from "./shared.ts";
+import { bodyUpTo, Refused, valid, type WebEnv } from "./shared.ts";
 
 const GUESSES_A_MINUTE = 10;
 const LONGEST_COOKIE_SECONDS = 400 * 24 * 3600;
@@ -16,14 +15,17 @@ export function signInRoute({ signIns, clock }: Gateway) {
   const rested = new Moments(clock);
   return new Hono<WebEnv>().post(
     "/",
-    bodyLimit({ maxSize: 1024 }),
-    valid("json", z.strictObject({ code: z.string() })),
-    async (c) => {
+    // Before the size check, whose copy of a chunked request has no peer.
+    (c, next) => {
       const peer = peerOf(c);
       const restedIn = rested.msUntil(peer) + MINUTE / GUESSES_A_MINUTE;
       if (restedIn > MINUTE) throw new Refused(429, "Too many tries. Wait a minute.");
       rested.set(peer, restedIn);
-
+      return next();
+    },
+    bodyUpTo(1024, "a code"),
+    valid("json", z.strictObject({ code: z.string() })),
+    async (c) => {
       const signedIn = await signIns.redeem(c.req.valid("json").code, c.req.header("user-agent") ?? "");
       const wrong = "is wrong, used or too old. `turnpike login` gives a new link";
       if (!signedIn) throw new Refused(401, `The code ${wrong}.`, { code: wrong });
