@@ -67,11 +67,8 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
     },
 
     async send(to, message, signal) {
-      // So an answer is marked when its card was delivered just as the connection broke or the process died.
-      const mayHaveCard = message.possibleRepeat && !message.interim && to.inReplyTo;
-      if (mayHaveCard && capabilitiesFor(settings, to.conversation).streaming === "native") {
-        await cards.closeStray(to, signal);
-      }
+      // An answer has this mark if its card was delivered just as the connection broke or the process died.
+      if (message.possibleRepeat && !message.interim) await cards.closeStray(to, signal);
       return outbound.send(to, message, signal);
     },
 

@@ -30,10 +30,8 @@ interface Card {
 const delivery = z.object({ success: z.boolean(), carrierId: z.string().nullish() });
 const delivered = z.object({ result: z.object({ deliverResults: z.array(delivery).nullish() }).nullish() });
 
-/** It follows from the message being answered, so a card can be found even if its handle was never stored. */
-function trackIdFor({ conversation, inReplyTo }: Destination): string {
-  return Bun.CryptoHasher.hash("sha256", `${conversation.chat} ${inReplyTo?.id ?? crypto.randomUUID()}`, "hex");
-}
+/** Where a chat's open card is noted, since the process may die before its handle is stored. */
+const noteFor = ({ conversation }: Destination): string => `open-card/${conversation.chat}`;
 
 function spaceOf({ chat, kind }: Conversation, robotCode: string): object {
   return kind === "private"
@@ -63,8 +61,9 @@ export class Cards implements NativeDraft {
       return draft.handle;
     }
     if (this.context.clock.now() < this.#restingUntil) throw new PlatformError("anew", "cards failed a moment ago");
+    await this.closeStray(to, signal);
     const card = await this.#deliver(to, signal).catch(async (error: unknown) => {
-      if (error instanceof Refusal && error.code === "param.cardAlreadyExist") await this.closeStray(to, signal);
+      if (error instanceof Refusal && !isPassing(error)) await this.context.storage.set(noteFor(to), undefined);
       return this.#orAnew(error);
     });
     // The card is in the chat by now, so its handle must be stored whatever else fails.
@@ -74,28 +73,31 @@ export class Cards implements NativeDraft {
     return JSON.stringify(card);
   }
 
-  async finish(_: Destination, handle: string, message: OutgoingMessage, signal: AbortSignal): Promise<Sent> {
+  async finish(to: Destination, handle: string, message: OutgoingMessage, signal: AbortSignal): Promise<Sent> {
     const card: Card = JSON.parse(handle);
     try {
       await this.#stream(card, message, message.key, signal);
       await this.#set(card.outTrackId, { ...showing(card, cardText(message)), flowStatus: FINISHED }, signal);
+      await this.context.storage.set(noteFor(to), undefined);
       return { id: card.carrierId };
     } catch (error) {
       // A card server that fails twice must not keep the answer waiting.
       const failedAgain = message.possibleRepeat && error instanceof Refusal && error.next === "unknown";
       if (!(error instanceof PlatformError) || (isPassing(error) && !failedAgain)) throw error;
-      await this.#close(card.outTrackId, showing(card, "…"), signal);
+      await this.#close(to, card.outTrackId, showing(card, "…"), signal);
       throw this.#anew(error);
     }
   }
 
-  /** Stops the animation of a card that may have been opened for this message. Its text is left alone. */
-  closeStray(to: Destination, signal: AbortSignal): Promise<void> {
-    return this.#close(trackIdFor(to), {}, signal);
+  /** Stops the animation of a card that was opened in this chat and never finished. Its text is left alone. */
+  async closeStray(to: Destination, signal: AbortSignal): Promise<void> {
+    const outTrackId = await this.context.storage.get(noteFor(to));
+    if (outTrackId) await this.#close(to, outTrackId, {}, signal);
   }
 
   async #deliver(destination: Destination, signal: AbortSignal): Promise<Card> {
-    const outTrackId = trackIdFor(destination);
+    const outTrackId = crypto.randomUUID();
+    await this.context.storage.set(noteFor(destination), outTrackId);
     const to = "deliver a card";
     const body = {
       cardTemplateId: this.settings.card_template_id,
@@ -142,8 +144,19 @@ export class Cards implements NativeDraft {
     );
   }
 
-  async #close(outTrackId: string, values: Record<string, string>, signal: AbortSignal): Promise<void> {
-    await this.#set(outTrackId, { ...values, flowStatus: FINISHED }, signal).catch(() => signal.throwIfAborted());
+  async #close(
+    to: Destination,
+    outTrackId: string,
+    values: Record<string, string>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    try {
+      await this.#set(outTrackId, { ...values, flowStatus: FINISHED }, signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      if (isPassing(error)) return;
+    }
+    await this.context.storage.set(noteFor(to), undefined);
   }
 
   #orAnew(error: unknown): never {
