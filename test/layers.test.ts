@@ -4,7 +4,7 @@ import { dirname, join, normalize } from "node:path";
 import { definitions } from "../adapters/index.ts";
 
 const root = join(import.meta.dir, "..");
-const sources = [...new Bun.Glob("{src,adapters}/**/*.ts").scanSync(root)].map((path) => {
+const sources = [...new Bun.Glob("{src,adapters}/**/*.{ts,tsx}").scanSync(root)].map((path) => {
   const text = readFileSync(join(root, path), "utf8");
   const imports = [...text.matchAll(/(?:from |import\()"(\.[^"]+)"/g)].map((match) =>
     normalize(join(dirname(path), match[1])),
@@ -37,10 +37,26 @@ test("only main.ts knows the adapters", () => {
   expect(breaches(/^src\/(?!main\.ts)/, (target) => !/^adapters\/.*\.ts$/.test(target))).toEqual([]);
 });
 
-test("nothing imports http or cli but themselves and the two files that put the parts together", () => {
-  expect(breaches(/^src\/(?!main\.ts|app\.ts|http\/|cli\/)/, (target) => !/^src\/(http|cli)\//.test(target))).toEqual(
-    [],
+test("the page takes only types from the rest, and no library but Preact and the API's client", () => {
+  const page = sources.filter(({ path }) => path.startsWith("src/web/"));
+  const loaded = page.flatMap(({ path, text }) =>
+    [...text.matchAll(/^(?:import|export) (?!type )(?:[^";]* from )?"([^"]+)";$|import\("([^"]+)"/gm)]
+      .map(([, named, lazy]) => named ?? lazy)
+      .map((target) => (target.startsWith(".") ? join(dirname(path), target) : target)),
   );
+  expect(new Set(loaded.filter((target) => !target.startsWith("src/web/")))).toEqual(
+    new Set(["preact", "preact/hooks", "hono/client"]),
+  );
+});
+
+test("nothing imports the page but the file that serves it", () => {
+  expect(breaches(/^(?!src\/web\/|src\/http\/assets\.ts)/, (target) => !target.startsWith("src/web/"))).toEqual([]);
+});
+
+test("nothing imports http or cli but themselves, the page and the two files that put the parts together", () => {
+  expect(
+    breaches(/^src\/(?!main\.ts|app\.ts|http\/|cli\/|web\/)/, (target) => !/^src\/(http|cli)\//.test(target)),
+  ).toEqual([]);
 });
 
 test("shared code never names a platform", () => {

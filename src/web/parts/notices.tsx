@@ -1,0 +1,91 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { ApiError } from "../api.ts";
+import { useServer, useWords } from "../context.ts";
+import type { Words } from "../words/en.ts";
+
+export type Tone = "good" | "warn" | "bad" | "calm";
+
+export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
+  return <div class={`notice ${tone}`}>{children}</div>;
+}
+
+export function explain(t: Words, { status, message }: ApiError): string {
+  return status === 0 ? t.common.unreachable : message;
+}
+
+export function Failure({ error }: { error?: ApiError }): VNode | null {
+  const t = useWords();
+  if (!error) return null;
+  return (
+    <p class="notice bad" role="alert">
+      {explain(t, error)}
+    </p>
+  );
+}
+
+/** Says why nothing can be saved, if that is so. */
+export function ConfigNotice(): VNode | null {
+  const t = useWords();
+  const { config, configError } = useServer();
+  const reason = configError?.message ?? config?.readOnly;
+  if (!reason) return null;
+  return (
+    <Notice tone={configError ? "bad" : "warn"}>
+      <strong>{configError ? t.form.unreadable : t.form.readOnly}</strong>
+      <p>{reason}</p>
+    </Notice>
+  );
+}
+
+export type Fact = [name: string, value: ComponentChildren];
+
+/** Those without a value are left out. */
+export function Facts({ facts }: { facts: Fact[] }): VNode {
+  return (
+    <dl class="facts">
+      {facts
+        .filter(([, value]) => value)
+        .map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+interface SectionProps {
+  title: string;
+  /** Goes on the title's line. */
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Section({ title, aside, children }: SectionProps): VNode {
+  return (
+    <section class="stack" aria-label={title}>
+      <div class="row spread">
+        <h2>{title}</h2>
+        {aside}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+export function Card({ title, aside, children }: SectionProps): VNode {
+  return (
+    <article class="card stack" aria-label={title}>
+      <div class="row spread">
+        <h2>{title}</h2>
+        {aside}
+      </div>
+      {children}
+    </article>
+  );
+}

@@ -1,0 +1,159 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { LoginView } from "../../channels/login.ts";
+import type { PlatformForm } from "../../config/forms.ts";
+import { api, ask } from "../api.ts";
+import { useServer, useWords } from "../context.ts";
+import { useAction, useLoad } from "../hooks.ts";
+import { removeEntry } from "../settings/editor.tsx";
+import { Button, CheckField, Dialog, Form, OutsideLink, TextField } from "./controls.tsx";
+import { CauseAndCure, HealthBadge } from "./health.tsx";
+import { Failure } from "./notices.tsx";
+
+const login = api.channels[":name"].login;
+const POLL_MS = 700;
+const GIVEN_UP: ReadonlySet<string> = new Set(["credentials-required", "expired", "failed", "cancelled"]);
+
+const isOpen = (view: LoginView | undefined): boolean =>
+  view !== undefined && view.phase !== "authorized" && !GIVEN_UP.has(view.phase);
+
+export interface Scan {
+  name: string;
+  platform: PlatformForm;
+  /** The operator is asked, if there are several and none is given. */
+  method?: string;
+  /** The login makes the channel, which is removed again if nobody scans. */
+  creates?: boolean;
+}
+
+export function QrLogin({ onClose, ...scan }: Scan & { onClose(authorized: boolean): void }): VNode {
+  const t = useWords();
+  const { refresh } = useServer();
+  const { name, platform, creates } = scan;
+  const [method, setMethod] = useState(
+    scan.method ?? (platform.logins.length === 1 ? platform.logins[0]?.id : undefined),
+  );
+  const [admin, setAdmin] = useState(false);
+  const [attempt, setAttempt] = useState(0);
+  const param = { name };
+
+  // Starts take turns, so that the last one asked for is the one in force, and a cancel comes after them all.
+  const started = useRef<Promise<unknown>>(Promise.resolve());
+  const wanted = JSON.stringify([method, admin, attempt]);
+  const asked = useRef("");
+  const { data, error, reload } = useLoad(
+    async () => {
+      if (!method) return undefined;
+      if (asked.current !== wanted) {
+        asked.current = wanted;
+        const json = { method, admin, type: creates ? platform.type : undefined };
+        started.current = started.current.catch(() => {}).then(() => ask(login.$post({ param, json })));
+      }
+      await started.current;
+      return { ...(await ask(login.$get({ param }))), wanted };
+    },
+    [wanted],
+    (latest) => (isOpen(latest) ? POLL_MS : undefined),
+  );
+  // The picture of an earlier start would admit its scanner on other terms.
+  const view = data?.wanted === wanted ? data : undefined;
+  const authorized = view?.phase === "authorized";
+
+  useEffect(() => {
+    if (authorized) refresh();
+  }, [authorized]);
+
+  async function abandon(): Promise<void> {
+    if (!asked.current) return;
+    await started.current;
+    const { phase } = await ask(login.$delete({ param }));
+    if (!creates || phase === "authorized") return;
+    const entry = (await ask(api.config.$get())).entries.channels.find((each) => each.name === name);
+    if (entry && !Object.values(entry.secrets).some(({ set }) => set)) await removeEntry("channels", entry);
+  }
+  // If this fails, the login expires by itself, and the channel's card shows that it needs a scan.
+  useEffect(() => () => void abandon().then(refresh, refresh), []);
+
+  const close = (): void => onClose(authorized);
+  return (
+    <Dialog title={t.login.title(name)} onClose={close}>
+      {!method &&
+        platform.logins.map(({ id, description }) => (
+          <Button key={id} onClick={() => setMethod(id)}>
+            {description}
+          </Button>
+        ))}
+      {method && (
+        <div class="scan stack">
+          {view?.picture && view.phase === "waiting-for-scan" && <img src={view.picture} alt={t.login.picture} />}
+          <div role="status">
+            <h3>{!view && error ? t.login.phases.failed : t.login.phases[view?.phase ?? "preparing"]}</h3>
+            {view?.detail && <p class="detail">{view.detail}</p>}
+          </div>
+          {view?.phase === "waiting-for-scan" && <OutsideLink href={view.qr}>{t.login.openHere}</OutsideLink>}
+        </div>
+      )}
+      <Failure error={error} />
+      {view?.phase === "verification-required" && <Verification name={name} onSent={reload} />}
+      {authorized && <HealthNow name={name} />}
+      {method && !authorized && (
+        <CheckField
+          label={t.login.admin}
+          help={t.login.adminHelp}
+          checked={admin}
+          disabled={isOpen(view) && view?.phase !== "preparing" && view?.phase !== "waiting-for-scan"}
+          onValue={setAdmin}
+        />
+      )}
+      <div class="row">
+        {(view ? GIVEN_UP.has(view.phase) : error) && (
+          <Button kind="primary" onClick={() => setAttempt(attempt + 1)}>
+            {t.common.tryAgain}
+          </Button>
+        )}
+        <Button kind={authorized ? "primary" : undefined} onClick={close}>
+          {authorized ? t.common.done : t.common.cancel}
+        </Button>
+      </div>
+    </Dialog>
+  );
+}
+
+function Verification({ name, onSent }: { name: string; onSent(): Promise<void> }): VNode {
+  const t = useWords();
+  const [code, setCode] = useState("");
+  const action = useAction();
+  const holder = useRef<HTMLDivElement>(null);
+  useEffect(() => holder.current?.querySelector("input")?.focus(), []);
+  const submit = async (): Promise<void> => {
+    await ask(login.code.$post({ param: { name }, json: { code } }));
+    setCode("");
+    await onSent();
+  };
+  return (
+    <div ref={holder}>
+      <Form action={action} submit={submit}>
+        <TextField label={t.login.code} value={code} onValue={setCode} error={action.error?.message} required />
+        <Button submit kind="primary" busy={action.busy}>
+          {t.login.verify}
+        </Button>
+      </Form>
+    </div>
+  );
+}
+
+/** That the platform agreed does not yet mean that the channel receives. */
+function HealthNow({ name }: { name: string }): VNode | null {
+  const t = useWords();
+  const channel = useServer().status.channels.find((each) => each.name === name);
+  if (!channel) return null;
+  return (
+    <div class="stack tight" role="status">
+      <p class="row spread">
+        {t.login.connection}
+        <HealthBadge {...channel} />
+      </p>
+      <CauseAndCure {...channel} />
+    </div>
+  );
+}

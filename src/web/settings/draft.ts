@@ -1,0 +1,107 @@
+import type { Change } from "../../config/changes.ts";
+import type { Entry } from "../../config/entries.ts";
+import type { Editable, Field, PlatformForm } from "../../config/forms.ts";
+import type { Json } from "../../contract/index.ts";
+import type { Words } from "../words/en.ts";
+
+/** The text of each control that has been touched. `null` stands for a secret that is to be removed. */
+export type Draft = Record<string, string | null>;
+
+const ACCESS_LISTS = new Set(["admins", "allow_users", "allow_groups"]);
+// These have defaults, and are still what most people come to set.
+const COMMON = new Set(["base_url", "model", "prompt", "respond", "app_id", "client_id", "domain", "mode"]);
+// These are secrets or references that few people need.
+const RARE = new Set(["proxy", "vision_model", "fallback"]);
+
+/** With no console to get credentials from, a scan is the only way in. */
+export function isScanOnly(platform: PlatformForm | undefined): boolean {
+  return (
+    platform !== undefined && !platform.consoleUrl && platform.logins.some(({ requires }) => requires.length === 0)
+  );
+}
+
+/** The fields that matter, and those to fold away. A `brief` form leaves access and agents for later. */
+export function arrange(
+  group: Editable,
+  shared: Field[],
+  platform?: PlatformForm,
+  brief = false,
+): [first: Field[], folded: Field[]] {
+  const matters = ({ key, kind, required, refers }: Field): boolean =>
+    !RARE.has(key) && Boolean(required || refers || kind === "secret" || COMMON.has(key) || ACCESS_LISTS.has(key));
+  const own = platform?.fields ?? [];
+  const first = new Set([
+    ...(isScanOnly(platform) ? [] : own.filter(matters)),
+    ...(brief ? [] : shared.filter((field) => group === "server" || matters(field))),
+  ]);
+  return [[...first], [...shared, ...own].filter((field) => !first.has(field))];
+}
+
+export function listOf(value: unknown): string[] {
+  return [value ?? []].flat().map(String);
+}
+
+/** What a control holds before it is touched. Other kinds show their default as a placeholder. */
+export function textOf({ key, kind, default: fallback }: Field, entry: Entry | undefined): string {
+  const written = entry?.values[key];
+  if (kind === "list") return listOf(written ?? fallback).join("\n");
+  return String(written ?? (kind === "boolean" || kind === "choice" ? fallback : undefined) ?? "");
+}
+
+function parse({ kind, default: fallback }: Field, text: string): Json {
+  const trimmed = text.trim();
+  if (kind === "list") {
+    const items = trimmed.split("\n").flatMap((line) => line.trim() || []);
+    return items.length === 0 && fallback === undefined ? null : items;
+  }
+  if (trimmed === "") return null;
+  if (kind === "boolean") return trimmed === "true";
+  // What is no number goes as it was typed, and the server says what is wrong with it.
+  return kind === "number" && Number.isFinite(Number(trimmed)) ? Number(trimmed) : trimmed;
+}
+
+/** Only what differs from the entry, so that a save leaves every other line of the file alone. */
+export function changesOf(
+  fields: Field[],
+  entry: Entry | undefined,
+  draft: Draft,
+): Required<Pick<Change, "values" | "secrets">> {
+  const values: Record<string, Json> = {};
+  const secrets: Draft = {};
+  for (const field of fields) {
+    const text = draft[field.key];
+    if (text === undefined) continue;
+    if (field.kind === "secret") {
+      if (text !== "") secrets[field.key] = text;
+      continue;
+    }
+    const [before, after] = [parse(field, textOf(field, entry)), parse(field, text ?? "")];
+    if (JSON.stringify(before) !== JSON.stringify(after)) values[field.key] = after;
+  }
+  return { values, secrets };
+}
+
+export function freeName(base: string, taken: string[]): string {
+  const used = new Set(taken);
+  let name = base;
+  for (let number = 2; used.has(name); number++) name = `${base}-${number}`;
+  return name;
+}
+
+export function describe(
+  { settings }: Words,
+  group: Editable,
+  { key, description = "" }: Pick<Field, "key"> & Partial<Field>,
+): { label: string; help: string } {
+  const spelledOut = key.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
+  const [label = spelledOut, help = description] = settings[`${group}.${key}`] ?? settings[key] ?? [];
+  return { label, help };
+}
+
+/** The server names a wrong item of a list by its position, after the list's key. */
+export function errorFor(key: string, errors: Record<string, string> = {}): string | undefined {
+  const own = Object.entries(errors).filter(
+    ([name]) => name.replace(/^(values|secrets)\./, "").split(/[.[]/)[0] === key,
+  );
+  return own.map(([, text]) => `${key} ${text}`).join("\n") || undefined;
+}

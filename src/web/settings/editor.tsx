@@ -1,0 +1,197 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Entry } from "../../config/entries.ts";
+import type { Editable, Field, PlatformForm } from "../../config/forms.ts";
+import { ApiError, api, ask } from "../api.ts";
+import { useServer, useWords } from "../context.ts";
+import { useAction } from "../hooks.ts";
+import { Button, Dialog, Form, OutsideLink, RequestButton, TextField } from "../parts/controls.tsx";
+import { ConfigNotice, Failure, Notice } from "../parts/notices.tsx";
+import { arrange, changesOf, type Draft, errorFor, isScanOnly } from "./draft.ts";
+import { Setting } from "./setting.tsx";
+
+export interface EditorProps {
+  group: Editable;
+  /** Absent for a table that is not in the file yet. */
+  entry?: Entry;
+  /** What to call a new one, to begin with. */
+  name?: string;
+  platform?: PlatformForm;
+  brief?: boolean;
+  /** `login` is the method, if the operator chose to scan for the credentials. */
+  onSaved?(name: string, login?: string): void;
+  onCancel?(): void;
+}
+
+/** The one form, for every kind of table in the config. */
+export function Editor({ group, entry: current, platform, brief, onSaved, onCancel, ...given }: EditorProps): VNode {
+  const t = useWords();
+  const { forms, status, config, refresh, announce } = useServer();
+  const [name, setName] = useState(current?.name ?? given.name ?? "");
+  const [firstAgent] = status.agents;
+  const isLinked = group === "channels" || group === "links";
+  const [draft, setDraft] = useState<Draft>(!current && isLinked && firstAgent ? { agent: firstAgent } : {});
+  // Held from the first keystroke, so that a change made elsewhere meanwhile is noticed and not overwritten.
+  const [begunFrom, setBegunFrom] = useState<Entry>();
+  const entry = begunFrom ?? current;
+  const action = useAction();
+  const { error } = action;
+  const [first, folded] = arrange(group, forms.fields[group], platform, brief);
+  const fields = [...first, ...folded];
+  const asksName = !entry && group !== "links";
+  const locked = !config || config.readOnly !== undefined;
+
+  async function save(login?: string): Promise<void> {
+    if (asksName && !/^[^/?#%\\.][^/?#%\\]*$/.test(name.trim())) throw new ApiError(400, "", { name: t.form.badName });
+    const param = { group, name: name.trim() || "new" };
+    const json = { revision: entry?.revision ?? null, type: platform?.type, ...changesOf(fields, entry, draft) };
+    const { health } = await ask(api.config[":group"][":name"].$put({ param, json })).finally(refresh);
+    if (!login) announce(health ? t.form.savedWith(param.name, t.health[health.state]) : t.form.saved);
+    startOver();
+    onSaved?.(param.name, login);
+  }
+
+  function startOver(): void {
+    setDraft({});
+    setBegunFrom(undefined);
+    action.clear();
+  }
+
+  const control = (field: Field): VNode => (
+    <Setting
+      key={field.key}
+      {...{ group, field, entry }}
+      typed={draft[field.key]}
+      error={errorFor(field.key, error?.fields)}
+      onValue={(text) => {
+        setBegunFrom(entry);
+        setDraft((earlier) => ({ ...earlier, [field.key]: text }));
+      }}
+    />
+  );
+
+  const scan = entry ? undefined : platform?.logins.find(({ requires }) => requires.length === 0);
+  const onlyScans = scan && isScanOnly(platform) && Object.keys(changesOf(fields, entry, draft).secrets).length === 0;
+  const isStale = error?.status === 409 && !locked && begunFrom?.revision !== current?.revision;
+  const placed = [...(asksName ? ["name"] : []), ...fields.map(({ key }) => key)];
+  const isPlaced = error?.status === 400 && placed.some((key) => errorFor(key, error.fields));
+  return (
+    <Form action={action} submit={() => save(onlyScans ? scan.id : undefined)}>
+      <ConfigNotice />
+      {platform?.status === "simulated" && <p class="help">{t.channels.simulatedHelp}</p>}
+      {asksName && (
+        <TextField
+          label={t.form.name}
+          value={name}
+          onValue={setName}
+          error={errorFor("name", error?.fields)}
+          required
+        />
+      )}
+      {scan && !isScanOnly(platform) && (
+        <Notice tone="calm">
+          <div class="row spread">
+            <p>{t.login.orPaste}</p>
+            <Button disabled={locked} onClick={() => action.run(() => save(scan.id))}>
+              {t.login.scan}
+            </Button>
+          </div>
+        </Notice>
+      )}
+      <OutsideLink href={platform?.consoleUrl}>{t.channels.console}</OutsideLink>
+      {first.map(control)}
+      {folded.length > 0 && (
+        <details class="fold">
+          <summary>{t.form.more}</summary>
+          <div class="stack">{folded.map(control)}</div>
+        </details>
+      )}
+      <div class="footer stack tight">
+        {isStale ? (
+          <div class="notice warn row spread" role="alert">
+            <p>{t.form.stale}</p>
+            <Button onClick={startOver}>{t.form.loadAgain}</Button>
+          </div>
+        ) : (
+          <Failure error={isPlaced ? undefined : error} />
+        )}
+        <div class="row">
+          <Button submit kind="primary" busy={action.busy} disabled={locked}>
+            {onlyScans ? t.login.scan : t.common.save}
+          </Button>
+          {onCancel && <Button onClick={onCancel}>{t.common.cancel}</Button>}
+        </div>
+      </div>
+    </Form>
+  );
+}
+
+interface OpenerProps extends Omit<EditorProps, "onCancel"> {
+  /** The dialog's, and the accessible name of its button. */
+  title: string;
+  kind?: "primary";
+  children: ComponentChildren;
+}
+
+export function EditButton({ title, kind, children, onSaved, ...editor }: OpenerProps): VNode {
+  const [open, setOpen] = useState(false);
+  const close = (): void => setOpen(false);
+  const saved = (name: string, login?: string): void => {
+    close();
+    onSaved?.(name, login);
+  };
+  return (
+    <>
+      <Button kind={kind} label={title} onClick={() => setOpen(true)}>
+        {children}
+      </Button>
+      {open && (
+        <Dialog title={title} onClose={close}>
+          <Editor {...editor} onSaved={saved} onCancel={close} />
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function removeEntry(group: Editable, { name, revision }: Entry): Promise<unknown> {
+  return ask(api.config[":group"][":name"].$delete({ param: { group, name }, query: { revision } }));
+}
+
+export function RemoveButton({ group, entry, title }: { group: Editable; entry: Entry; title: string }): VNode {
+  const t = useWords();
+  const { config, refresh, announce } = useServer();
+  const [doomed, setDoomed] = useState<Entry>();
+  const close = (): void => setDoomed(undefined);
+  const remove = async (confirmed: Entry): Promise<void> => {
+    await removeEntry(group, confirmed);
+    close();
+    await refresh();
+    announce(t.form.removed(title));
+    // The button that had the focus has gone with its card.
+    document.querySelector("h1")?.focus();
+  };
+  return (
+    <>
+      <Button
+        kind="quiet"
+        label={t.form.removeIt(title)}
+        disabled={config?.readOnly !== undefined}
+        onClick={() => setDoomed(entry)}
+      >
+        {t.common.remove}
+      </Button>
+      {doomed && (
+        <Dialog title={t.form.removeIt(title)} onClose={close}>
+          <p>{t.form.removeWarning}</p>
+          <div class="row">
+            <Button onClick={close}>{t.common.cancel}</Button>
+            <RequestButton kind="danger" work={() => remove(doomed)}>
+              {t.common.remove}
+            </RequestButton>
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}

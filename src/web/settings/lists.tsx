@@ -1,0 +1,43 @@
+import type { VNode } from "preact";
+import { api, ask } from "../api.ts";
+import { useServer, useWords } from "../context.ts";
+import { RequestButton } from "../parts/controls.tsx";
+import { Badge } from "../parts/notices.tsx";
+import { listOf } from "./draft.ts";
+
+/** One list of ids in the config. */
+export interface AccessList {
+  group: "channels" | "links";
+  name: string;
+  key: string;
+}
+
+/** Starts from the file as it is now, so that two clicks in a row both count. */
+export async function changeList({ group, name, key }: AccessList, change: (ids: string[]) => string[]): Promise<void> {
+  const { entries } = await ask(api.config.$get());
+  const entry = entries[group].find((each) => each.name === name);
+  const values = { [key]: [...new Set(change(listOf(entry?.values[key])))] };
+  const json = { revision: entry?.revision ?? "", values };
+  await ask(api.config[":group"][":name"].$put({ param: { group, name }, json }));
+}
+
+export function AllowButton({ list, id, onDone }: { list: AccessList; id: string; onDone?(): void }): VNode | null {
+  const t = useWords();
+  const { config, refresh, announce } = useServer();
+  const entry = config?.entries[list.group].find(({ name }) => name === list.name);
+  // A sender who calls themselves "*" must not get everyone admitted by one click.
+  if (!entry || id.normalize("NFKC").trim() === "*") return null;
+  if (listOf(entry.values[list.key]).some((listed) => listed === id || listed === "*"))
+    return <Badge tone="good">{t.access.allowedNow}</Badge>;
+  const allow = async (): Promise<void> => {
+    await changeList(list, (ids) => [...ids, id]);
+    await refresh();
+    announce(t.access.allowed(id));
+    onDone?.();
+  };
+  return (
+    <RequestButton kind="primary" label={`${t.access.allow} ${id}`} work={allow}>
+      {t.access.allow}
+    </RequestButton>
+  );
+}

@@ -1,0 +1,69 @@
+import type { VNode } from "preact";
+import type { Entry } from "../../config/entries.ts";
+import type { Editable, Field } from "../../config/forms.ts";
+import { useServer, useWords } from "../context.ts";
+import { wordFor } from "../format.ts";
+import { Button, CheckField, type Option, SelectField, TextField } from "../parts/controls.tsx";
+import { Badge } from "../parts/notices.tsx";
+import { type Draft, describe, textOf } from "./draft.ts";
+
+interface Props {
+  group: Editable;
+  field: Field;
+  entry?: Entry;
+  typed?: Draft[string];
+  error?: string;
+  onValue(text: Draft[string]): void;
+}
+
+/** The control for any one setting. */
+export function Setting({ group, field, entry, typed, error, onValue }: Props): VNode {
+  const t = useWords();
+  const { status } = useServer();
+  const { key, kind, required, refers, choices = [] } = field;
+  const { label, help } = describe(t, group, field);
+  const value = typed ?? textOf(field, entry);
+  // Causes and cures name settings as the file does.
+  const aside = <code>{key}</code>;
+  const shared = { label, help, error, required, aside, value, onValue };
+
+  if (kind === "secret") {
+    const { set = false, changeable = true } = entry?.secrets[key] ?? {};
+    const removing = typed === null;
+    const state = (
+      <>
+        {entry && (
+          <Badge tone={set && !removing ? "good" : "calm"}>{set && !removing ? t.form.set : t.form.notSet}</Badge>
+        )}
+        {set && changeable && !required && (
+          <Button kind="quiet" onClick={() => onValue(removing ? "" : null)}>
+            {removing ? t.form.keepSecret : t.form.clearSecret}
+          </Button>
+        )}
+        {aside}
+      </>
+    );
+    return (
+      <TextField
+        {...shared}
+        kind="secret"
+        aside={state}
+        disabled={!changeable}
+        help={changeable ? help : t.form.fixedSecret}
+        placeholder={set && changeable && !removing ? t.form.replaceSecret : undefined}
+      />
+    );
+  }
+  if (kind === "list") return <TextField {...shared} kind="lines" placeholder={t.form.oneALine} />;
+  if (kind === "boolean" && field.default !== undefined)
+    return <CheckField {...shared} checked={value === "true"} onValue={(checked) => onValue(String(checked))} />;
+  if (kind === "boolean" || kind === "choice" || refers) {
+    const names = refers === "agents" ? status.agents : refers && status[refers].map(({ name }) => name);
+    const offered = (names ?? (kind === "boolean" ? ["true", "false"] : choices)).map(
+      (name): Option => [name, refers ? name : wordFor(t.choices, name)],
+    );
+    const unset: Option[] = field.default === undefined ? [["", refers ? t.form.notSet : t.form.automatic]] : [];
+    return <SelectField {...shared} options={[...unset, ...offered]} />;
+  }
+  return <TextField {...shared} kind={key === "prompt" ? "lines" : kind} placeholder={String(field.default ?? "")} />;
+}
