@@ -77,7 +77,7 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
 
     draft: new Streams(settings, api, context.storage),
     typing: settings.typing
-      ? { set: (to, on, signal) => outbound.typing(to, on, signal), usesAllowance: true }
+      ? { set: (to, on, signal) => outbound.typing(to, on, signal), usesAllowance: true, privateOnly: true }
       : undefined,
     download: (reference, signal) => api.download(reference, signal),
     diagnose: (signal) => diagnose(settings, api, signal),

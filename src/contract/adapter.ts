@@ -67,6 +67,8 @@ export interface Typing {
   set(to: Destination, on: boolean, signal: AbortSignal): Promise<void>;
   /** It counts as a send, so it is set once, with a `sequence`, and only if the allowance can spare one. */
   usesAllowance?: boolean;
+  /** Groups have no indicator, so nothing is spent on one. */
+  privateOnly?: boolean;
   /** The indicator fades, so it is set again this often. */
   refreshMs?: number;
 }

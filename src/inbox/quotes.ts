@@ -9,26 +9,27 @@ function isBare(quote: Quote | undefined): quote is Quote & { id: string } {
 }
 
 /**
- * Fills in a quote that came as an id alone, from what was received or sent in the same chat. That also shows whether
- * it is a reply to the bot, which admission has to know.
+ * Fills in a quote that came without its text or its sender, from what was received or sent in the same chat. That also
+ * shows whether it is a reply to the bot, which admission has to know.
  */
 export function withStoredQuote(store: Store, channel: LiveChannel, event: MessageEvent): MessageEvent {
   const { quote, conversation } = event;
-  if (!isBare(quote)) return event;
+  if (quote?.id === undefined || (quote.sender && quote.parts.length > 0)) return event;
+  const filled = (sender: Quote["sender"], parts: Quote["parts"]): MessageEvent => ({
+    ...event,
+    quote: { ...quote, sender, parts: quote.parts.length > 0 ? quote.parts : parts },
+  });
   const sent = store.get<{ plain: string }>(
     `SELECT plain FROM conversations c JOIN deliveries d ON d.conversation = c.id
      WHERE c.channel = ? AND c.chat = ? AND d.platform_id = ? ORDER BY d.id DESC LIMIT 1`,
     ...[channel.name, conversation.chat, quote.id],
   );
-  if (sent) {
-    const sender = { id: channel.adapter.botId, role: "self" } as const;
-    return { ...event, quote: { ...quote, sender, parts: [{ type: "text", text: sent.plain }] } };
-  }
+  if (sent) return filled({ id: channel.adapter.botId, role: "self" }, [{ type: "text", text: sent.plain }]);
   const sql = "SELECT event FROM messages WHERE bot = ? AND chat = ? AND platform_id = ?";
   const row = store.get<{ event: string }>(sql, channel.bot, conversation.chat, quote.id);
   if (!row) return event;
   const { sender, parts } = JSON.parse(row.event) as MessageEvent;
-  return { ...event, quote: { ...quote, sender, parts } };
+  return filled(sender, parts);
 }
 
 /** Asks the platform for a quote that the store does not know. That is a call, so it waits for the turn. */

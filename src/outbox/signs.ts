@@ -20,7 +20,7 @@ const REMOVAL_RETRY_MS = 5 * SECOND;
 /** Each of these shows its sign until the returned function is called. */
 export function showTyping(services: Services, outbox: Outbox, address: Address): () => void {
   const { adapter } = address.channel;
-  const { typing } = adapter;
+  const typing = adapter.typing?.privateOnly && address.conversation.kind !== "private" ? undefined : adapter.typing;
   const allowance = typing?.usesAllowance ? adapter.capabilities(address.conversation).allowance : undefined;
   if (allowance) return show(services, outbox, address, typingOnAllowance(services, address, allowance));
   const set: Sign["set"] = (adapter, on, signal) => adapter.typing?.set(destinationOf(address), on, signal);

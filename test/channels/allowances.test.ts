@@ -82,9 +82,9 @@ describe("D7: the right to reply has lapsed", () => {
 });
 
 describe("D8: few sends", () => {
-  test("twelve notes leave room for a two-part answer, and each send has its own number", async () => {
+  test("ten notes leave room for a two-part answer, and each send has its own number", async () => {
     const world = await limitedWorld(PER_MESSAGE);
-    const calls = Array.from({ length: 12 }, (_, index) => ({
+    const calls = Array.from({ length: 10 }, (_, index) => ({
       name: "send_message",
       input: { text: `note${index + 1}` },
     }));
@@ -94,7 +94,7 @@ describe("D8: few sends", () => {
     await world.quiet();
     expect(heads(world)).toEqual(["note1", "note2", "part1", "part2"]);
     expect(world.routes).toEqual([1, 2, 3, 4].map((sequence) => ["t1", sequence]));
-    expect(states(world).filter((state) => state === "expired")).toHaveLength(10);
+    expect(states(world).filter((state) => state === "expired")).toHaveLength(8);
   });
 
   test("the last send says that more is waiting, the count survives a crash, and a new message renews it", async () => {
@@ -211,9 +211,9 @@ test("metered calls are counted by the month, kept across a crash, and admins ar
 });
 
 test.each([
-  [4, [1], 2],
-  [1, [], 1],
-])("D8: typing that counts is set once, if %d sends can spare it", async (sends, typed, answered) => {
+  ["set once", 4, [1], 2],
+  ["left out if no send can be spared", 1, [], 1],
+])("D8: typing that counts is %s", async (_, sends, typed, answered) => {
   const sequences = [];
   const typing = { usesAllowance: true, set: async (to) => void sequences.push(to.sequence) };
   const extend = (adapter) => ({
@@ -227,4 +227,16 @@ test.each([
   await answer.write("done");
   await answer.end();
   expect([sequences, world.platform.texts()]).toEqual([typed, [String(answered)]]);
+});
+
+test("D8: a group spends nothing on typing that only private chats show", async () => {
+  const typed = [];
+  const typing = { usesAllowance: true, privateOnly: true, set: async (to) => void typed.push(to.sequence) };
+  const extend = (adapter) => ({ ...adapter, typing });
+  const world = await startWorld({ platform: { capabilities: { allowance: PER_MESSAGE }, extend } });
+  const answer = await answering(world, () => world.platform.say("hi", { chat: "ops", addressee: "self" }));
+  await pass(world, 20 * SECOND);
+  await answer.write("done");
+  await answer.end();
+  expect([typed, world.platform.texts()]).toEqual([[], ["done"]]);
 });

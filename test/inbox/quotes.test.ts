@@ -14,6 +14,14 @@ test("G1: a reply that names the bot's message only by its id starts a turn, and
   expect(prompt(world)).toContain('[Quoting you: "re: the time?"]');
 });
 
+test("G1: so does one that brings the text but not who wrote it, and the part that was quoted is kept", async () => {
+  const world = await startWorld();
+  await world.ask("the time?", inGroup());
+  const quote = { id: world.platform.sent[0].id, parts: [{ type: "text", text: "time" }] };
+  await world.ask("sure?", { chat: "ops", from: "teo", quote });
+  expect(prompt(world)).toContain('[Quoting you: "time"]');
+});
+
 test("G3: a stored message is found by its id, but only in its own chat", async () => {
   const world = await startWorld();
   await world.ask("my locker code is 4417", { id: "private-1" });
