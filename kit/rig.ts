@@ -107,6 +107,7 @@ export async function adapterRig(definition: Definition, given: object, options:
     fetch,
     proxyFor: () => undefined,
     countCall: () => rig.countedCalls++,
+    alert: (cause, cure) => logAt("warn")(cause, { cure }),
     storage: keyValues(options.storage),
     secrets: keyValues(options.secrets),
   });

@@ -124,6 +124,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
       commandNames,
       emit: (...arrival) => inbox.emit(...arrival),
       onState: (channel, event) => events.tell(channel, event),
+      onAlert: (...fault) => alert(gateway, (notices) => notices.channelNeedsAdmin(...fault)),
     },
     secrets,
     (namespace) => logs.logger(namespace),

@@ -1,11 +1,4 @@
-import type {
-  Adapter,
-  AdapterContext,
-  Capabilities,
-  Conversation,
-  ListenContext,
-  PlatformError,
-} from "../../src/contract/index.ts";
+import type { Adapter, AdapterContext, Capabilities, Conversation, ListenContext } from "../../src/contract/index.ts";
 import { Api, anything } from "./api.ts";
 import { Cards } from "./cards.ts";
 import type { Settings } from "./definition.ts";
@@ -48,12 +41,12 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
   const outbound = new Outbound(settings, context, api);
   const cards = new Cards(settings, context, api);
 
-  async function store(data: unknown, { emit }: ListenContext): Promise<PlatformError | undefined> {
+  async function store(data: unknown, { emit }: ListenContext): Promise<void> {
     const message = parseMessage(data, context.log);
-    if (!message) return undefined;
+    if (!message) return;
     api.seenRobotCode = message.robotCode;
     await emit([eventOf(message)]);
-    return isOverQuota(message) ? reportQuota(context) : undefined;
+    if (isOverQuota(message)) await reportQuota(context);
   }
 
   return {

@@ -1,4 +1,4 @@
-import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
+import type { AdapterContext } from "../../src/contract/index.ts";
 import { CURES } from "./errors.ts";
 
 const KEY = "quota-used-up-at";
@@ -10,13 +10,9 @@ export async function isQuotaUsedUp({ storage, clock }: AdapterContext): Promise
   return clock.now() - Number(await storage.get(KEY)) < DAY_MS;
 }
 
-/**
- * For a message that came without its content. Parking the channel is what tells the admins, but it also stops
- * replies, so it is asked for once a day. In between, each sender is told why.
- */
-export async function reportQuota(context: AdapterContext): Promise<PlatformError | undefined> {
-  const details = { cure: CURES.quota };
-  if (await isQuotaUsedUp(context)) return void context.log.warn(QUOTA_CAUSE, details);
+/** For a message that came without its content. Each sender is told why, but the admins only once a day. */
+export async function reportQuota(context: AdapterContext): Promise<void> {
+  if (await isQuotaUsedUp(context)) return;
   await context.storage.set(KEY, String(context.clock.now()));
-  return new PlatformError("login", QUOTA_CAUSE, details);
+  context.alert(QUOTA_CAUSE, CURES.quota);
 }

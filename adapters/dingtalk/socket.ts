@@ -22,8 +22,8 @@ export interface Stream {
   context: AdapterContext;
   /** What the gateway issued. */
   address: string;
-  /** Resolves once a message's `data` is stored, perhaps to a reason to end the connection after acknowledging it. */
-  store(data: unknown): Promise<PlatformError | undefined>;
+  /** Resolves once a message's `data` is stored. */
+  store(data: unknown): Promise<void>;
 }
 
 const SOCKET_CURE = "Check the network, and that the proxy allows WebSockets.";
@@ -90,9 +90,8 @@ export async function receive(stream: Stream, { signal, alive }: ListenContext):
   client.registerCallbackListener(ROBOT_TOPIC, ({ headers: { messageId }, data }: DWClientDownStream) => {
     const work = stream
       .store(data)
-      .then((fault) => {
+      .then(() => {
         if (messageId) client.socketCallBackResponse(messageId, null);
-        if (fault) throw fault;
       })
       .catch(fail)
       .finally(() => storing.delete(work));

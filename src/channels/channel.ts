@@ -32,6 +32,7 @@ export type LiveChannel = Channel & { readonly adapter: Adapter };
 export interface ChannelLinks {
   emit(channel: LiveChannel, ...arrival: Parameters<ListenContext["emit"]>): Promise<unknown>;
   onState(channel: Channel, event: StateEvent): void;
+  onAlert(channel: string, cause: string, cure: string): void;
   commandNames: readonly (keyof Notices["commands"])[];
 }
 

@@ -80,13 +80,18 @@ export class Channels {
   }
 
   contextFor({ name, proxy }: ChannelConfig): AdapterContext {
+    const log = this.logger(channelNamespace(name));
     return {
       channel: name,
-      log: this.logger(channelNamespace(name)),
+      log,
       clock: this.services.clock,
       fetch: channelFetch(proxy),
       proxyFor: (url) => proxyFor(proxy, url, process.env),
       countCall: () => this.calls.count(name),
+      alert: (cause, cure) => {
+        log.warn(cause, { cure });
+        this.links.onAlert(name, cause, cure);
+      },
       storage: channelStorage(this.services, name),
       secrets: channelSecrets(this.services, this.secrets, name),
     };

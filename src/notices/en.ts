@@ -67,7 +67,8 @@ export const en = {
     `The code was right, but I cannot change config.toml. Add this line under [channels.${channel}]:\n${line}`,
   channelParked: (channel: string, cause: string, cure: string) =>
     `The channel "${channel}" has stopped and needs you: ${cause}. ${cure}`,
-
+  channelNeedsAdmin: (channel: string, cause: string, cure: string) =>
+    `The channel "${channel}" needs you: ${cause}. ${cure}`,
   quotaRunningOut: (channel: string, used: number, quota: number) =>
     `The channel "${channel}" has used ${used} of this month's ${quota} API calls. Setting streaming = "buffered" and acknowledge = false saves most.`,
   moreWaiting: "(There is more. Send any message to get it.)",

@@ -64,7 +64,7 @@ export const zhCN: Notices = {
   claimByHand: (channel, line) =>
     `验证码正确，但我无法修改 config.toml。请在 [channels.${channel}] 下添加这一行：\n${line}`,
   channelParked: (channel, cause, cure) => `渠道“${channel}”已停止，需要你处理：${cause}. ${cure}`,
-
+  channelNeedsAdmin: (channel, cause, cure) => `渠道“${channel}”需要你处理：${cause}. ${cure}`,
   quotaRunningOut: (channel, used, quota) =>
     `渠道“${channel}”本月的 ${quota} 次 API 调用已用掉 ${used} 次。设置 streaming = "buffered" 和 acknowledge = false 最能节省。`,
   moreWaiting: "（还有内容，发送任意消息即可继续接收。）",

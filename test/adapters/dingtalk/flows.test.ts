@@ -101,14 +101,10 @@ describe("receiving", () => {
     expect(world.clock.pending().length).toBeLessThanOrEqual(timers);
   }, 30_000);
 
-  test("a message past the quota tells the admins once a day, and its sender why", async () => {
-    const { world, dt, state, connected, texts } = await dingtalkWorld();
+  test("a message past the quota tells the admins once a day and its sender why, and parks nothing", async () => {
+    const { world, dt, state, texts } = await dingtalkWorld();
     dt.sayOverQuota();
     expect(await toldAdmin(world)).toContain("monthly quota is used up");
-    expect(state()).toBe("parked");
-    await until(() => dt.stream.unacknowledged() === 0 && world.app.turns.runningCount === 0);
-    await world.clock.advance(60 * MINUTE);
-    await connected();
     dt.sayOverQuota({ from: "0452" });
     await until(() => texts("0452").length > 0);
     expect(texts("0452")[0]).toContain("quota is used up");
