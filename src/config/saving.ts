@@ -30,7 +30,7 @@ export async function saveChange(gateway: Gateway, change: Change): Promise<Heal
   for (const secret of planned.secrets) await checkFormat(gateway, secret);
 
   const undo: (() => Promise<unknown>)[] = [];
-  const resumeAlerts = muteAlerts(gateway, change);
+  const resumeAlerts = muteAlerts(gateway, change.group === "channels" ? change.name : undefined);
   try {
     // Secrets go first, so that the file never refers to one that is not there.
     for (const { name, value } of planned.secrets) {
@@ -101,10 +101,10 @@ function checkMissing({ liveConfig }: Gateway, { group, name, revision, secrets 
 }
 
 /** Whoever saves sees the result, so admins need not hear that the channel was parked. Returns what ends this. */
-function muteAlerts({ events, store, config, redactor, log }: Gateway, { group, name }: Change): () => void {
+export function muteAlerts({ events, store, config, redactor, log }: Gateway, name: string | undefined): () => void {
   return events.subscribe((channel, event) => {
-    if (group !== "channels" || channel.name !== name || event.type !== "state" || event.state !== "parked") return;
-    const alert = noticesIn(config().server.language).channelParked(name, event.cause ?? "", event.cure ?? "");
+    if (channel.name !== name || event.type !== "state" || event.state !== "parked") return;
+    const alert = noticesIn(config().server.language).channelParked(channel.name, event.cause ?? "", event.cure ?? "");
     const newest = store.get<{ id: number | null }>("SELECT max(id) AS id FROM deliveries")?.id ?? 0;
     // The alert has just joined the next commit, and so does this, which is why it is never sent.
     const sql = "DELETE FROM deliveries WHERE id > ? AND turn IS NULL AND plain != '' AND instr(?, plain)";

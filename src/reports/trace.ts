@@ -91,8 +91,7 @@ export function tracePage(
     const edge = (end: string): number =>
       store.get<{ id: number | null }>(`SELECT ${end}(id) AS id FROM ${table}`)?.id ?? 0;
     const before = cursor?.[index] ?? edge("max") + 1;
-    // Notices are few, and have an index of their own.
-    const from = read === notices || before - scan <= edge("min") ? 0 : before - scan;
+    const from = before - scan <= edge("min") ? 0 : before - scan;
     return { before, from, found: read(store, [channel, chat, limit, from, before, troubled]) };
   });
   const entries = takeNewest(
@@ -226,7 +225,7 @@ function toDelivery({ id, state, attempts, possible_repeat, detail }: DeliveryRo
 
 function notices(store: Store, filter: Filter): TraceEntry[] {
   const rows = store.all<Place & DeliveryRow>(
-    `SELECT 'n' || d.id AS key, d.created_at AS at, c.channel, c.chat, c.kind, ${DELIVERY} 
+    `SELECT 'n' || d.id AS key, d.created_at AS at, c.channel, c.chat, c.kind, ${DELIVERY}
      FROM deliveries d INDEXED BY deliveries_by_turn CROSS JOIN conversations c ON c.id = d.conversation
      WHERE d.turn IS NULL AND NOT (?6 AND d.state IN ('sent', 'dropped')) AND ${matches("d.id")} ORDER BY d.id DESC LIMIT ?3`,
     ...filter,

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "bun:test";
-import { PlatformError } from "../../src/contract/index.ts";
+import { PlatformError, secret } from "../../src/contract/index.ts";
 import { HOUR, SECOND } from "../../src/runtime/clock.ts";
 import { modelSimulator } from "../simulators/model.ts";
 import { until } from "../support/clock.ts";
@@ -66,6 +66,7 @@ describe("logins", () => {
       const settings = { token: "issued-token" };
       return async ({ code }) => (code === "4711" ? { phase: "authorized", settings, account: "ann" } : steps.shift());
     };
+    definition.settings = definition.settings.extend({ token: secret("The token.", { required: true }) });
     definition.logins = [{ id: "scan", description: "Scan.", load: async () => flow }];
     const world = await webWorld({ definitions: [definition] });
     const view = () => world.get("channels/home/login");
@@ -73,7 +74,7 @@ describe("logins", () => {
     return Object.assign(world, { reach });
   }
 
-  test("one scan and its code add a channel, admit who scanned, and show no token", async () => {
+  test("one scan and its code add a channel, admit who scanned, show no token and alarm no admin", async () => {
     const world = await loginWorld();
     await world.call("POST", "channels/home/login", { type: "qr" });
     expect((await world.reach("waiting-for-scan")).picture).toStartWith("data:image/svg+xml;base64,");
@@ -88,6 +89,7 @@ describe("logins", () => {
       secrets: { token: { set: true } },
     });
     expect(world.seen.join()).not.toContain("issued-token");
+    expect(world.platform.sent).toEqual([]);
   });
 
   test("one can be cancelled, and one that cannot start adds no channel", async () => {
