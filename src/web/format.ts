@@ -35,8 +35,8 @@ export function moment(t: Words, at: number, now: number): string {
 }
 
 export function amount({ locale }: Words, value: number): string {
-  if (value < 1) return value.toLocaleString(locale, { maximumSignificantDigits: 3 });
-  return value.toLocaleString(locale, { notation: value < 100_000 ? "standard" : "compact", maximumFractionDigits: 2 });
+  if (value >= 1 && value < 100_000) return value.toLocaleString(locale, { maximumFractionDigits: 2 });
+  return value.toLocaleString(locale, { notation: "compact", maximumSignificantDigits: 3 });
 }
 
 /** For the server's open sets of words, where one that is not known here is shown as it is. */

@@ -104,7 +104,7 @@ function Line({ name, page, note, badge, children }: LineProps): VNode {
 function Warnings(): VNode {
   const t = useWords();
   const { config, storeFault, stranded, deliveries, models, channels } = useServer().status;
-  const unsent = Object.entries(deliveries).map(([state, count]) => `${wordFor(t.deliveries, state)} ${count}`);
+  const unsent = Object.entries(deliveries).map(([state, count]) => `${wordFor(t.deliveries, state)}: ${count}`);
   const linked = (tone: Tone, text: string, href: string, link: string): VNode => (
     <Notice tone={tone}>
       <div class="row spread">

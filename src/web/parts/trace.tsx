@@ -73,8 +73,9 @@ function admission(entry: TraceEntry, config?: WrittenConfig): { list: AccessLis
 function Trace({ entry, onChange }: Props): VNode {
   const t = useWords();
   const { status, config } = useServer();
-  const { channel, chat, verdict, reason, detail, timing, usage, tools, deliveries } = entry;
+  const { channel, chat, verdict, reason, timing, usage, tools, deliveries } = entry;
   const allow = admission(entry, config);
+  const detail = allow?.list.group === "channels" ? t.trace.admit(allow.id, allow.list.key, channel) : entry.detail;
   const isUnfinished = verdict === "waiting" || deliveries.some(({ state }) => state === "queued");
   const cachedShare = usage?.promptTokens ? Math.round((100 * usage.cachedTokens) / usage.promptTokens) : 0;
   return (

@@ -30,8 +30,12 @@ export function arrange(
   const matters = ({ key, kind, required, refers }: Field): boolean =>
     !RARE.has(key) && Boolean(required || refers || kind === "secret" || COMMON.has(key) || ACCESS_LISTS.has(key));
   const own = platform?.fields ?? [];
+  // Where a webhook is only one of the modes, a first channel does without it.
+  const hasModes = own.some(({ key }) => key === "mode");
+  const canWait = ({ key, required }: Field): boolean =>
+    brief && hasModes && !required && (key === "mode" || key === platform?.webhookCredential);
   const first = new Set([
-    ...(isScanOnly(platform) ? [] : own.filter(matters)),
+    ...(isScanOnly(platform) ? [] : own.filter((field) => matters(field) && !canWait(field))),
     ...(brief ? [] : shared.filter((field) => group === "server" || matters(field))),
   ]);
   return [[...first], [...shared, ...own].filter((field) => !first.has(field))];

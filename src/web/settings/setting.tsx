@@ -25,7 +25,9 @@ export function Setting({ group, field, entry, typed, error, onValue }: Props): 
   const value = typed ?? textOf(field, entry);
   // Causes and cures name settings as the file does.
   const aside = <code>{key}</code>;
-  const shared = { label, help, error, required, aside, value, onValue };
+  // The server's cure for a missing value is a line to add to the file.
+  const isMissing = error && required && kind !== "secret" && value === "";
+  const shared = { label, help, error: isMissing ? t.form.needed : error, required, aside, value, onValue };
 
   if (kind === "secret") {
     const { set = false, changeable = true } = entry?.secrets[key] ?? {};

@@ -75,7 +75,7 @@ export const settings: SettingWords = {
   bot_id: ["Bot ID"],
   user_id: ["User ID"],
   domain: ["Region"],
-  mode: ["How messages arrive"],
+  mode: ["Mode"],
   api_url: ["API address"],
   login_url: ["Login address"],
   cdn_url: ["Media address"],

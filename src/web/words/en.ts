@@ -83,6 +83,7 @@ export const en = {
   form: {
     name: "Name",
     badName: "needs letters or digits, and may also have _ . and -",
+    needed: "This is needed.",
     more: "More settings",
     oneALine: "One on each line",
     automatic: "Automatic",
@@ -236,6 +237,8 @@ export const en = {
   builtIn: { "@web": "Web chat", "@terminal": "Terminal" },
   trace: {
     ending: (verdict: string, reason?: string) => (reason ? `${verdict}: ${reason}` : verdict),
+    admit: (id: string, list: string, channel: string) =>
+      `Allowing adds "${id}" to ${list} under [channels.${channel}].`,
     queued: "In the queue",
     working: "Working",
     toFirstWord: "To the first word",
@@ -329,7 +332,7 @@ export const en = {
     asked: "Asked for approval",
   } satisfies Record<CallState, string>,
   overview: {
-    fine: "All is well",
+    fine: "Up and running",
     attention: "Needs attention",
     turns: (running: number, unanswered: number) => `${counted(running, "turn")} running, ${unanswered} unanswered`,
     configErrors: "The config file was refused. The last good one is in force.",
@@ -338,7 +341,7 @@ export const en = {
     restart: (keys: string) => `Restart Turnpike to apply: ${keys}`,
     storeFault: (fault: string) => `The database takes no writes (${fault}). Check the free space.`,
     stranded: (name: string) => `Messages or replies are waiting for ${name}, which is not running.`,
-    unsent: (counts: string) => `Replies not sent: ${counts}`,
+    unsent: (counts: string) => `Some messages have not gone out. ${counts}`,
     seeWhy: "See why",
     unfinished: "A bot needs a model and a channel.",
     finish: "Finish setting up",

@@ -71,6 +71,7 @@ export const zhCN: Words = {
   form: {
     name: "名称",
     badName: "须由文字或数字组成，也可以包含 _ . 和 -",
+    needed: "此项必填。",
     more: "更多设置",
     oneALine: "每行一个",
     automatic: "自动",
@@ -218,6 +219,7 @@ export const zhCN: Words = {
   builtIn: { "@web": "网页聊天", "@terminal": "终端" },
   trace: {
     ending: (verdict, reason) => (reason ? `${verdict}：${reason}` : verdict),
+    admit: (id, list, channel) => `允许后，"${id}" 会加入 [channels.${channel}] 的 ${list}。`,
     queued: "排队",
     working: "处理",
     toFirstWord: "等待首字",
@@ -311,7 +313,7 @@ export const zhCN: Words = {
     asked: "已请求审批",
   },
   overview: {
-    fine: "一切正常",
+    fine: "运行正常",
     attention: "需要处理",
     turns: (running, unanswered) => `${running} 轮正在进行，${unanswered} 条消息待回答`,
     configErrors: "配置文件有误，仍在使用上一份正确的配置。",
@@ -320,7 +322,7 @@ export const zhCN: Words = {
     restart: (keys) => `重启 Turnpike 后生效：${keys}`,
     storeFault: (fault) => `数据库无法写入（${fault}），请检查剩余空间。`,
     stranded: (name) => `渠道 ${name} 没有运行，有消息或回复在等它。`,
-    unsent: (counts) => `未发出的回复：${counts}`,
+    unsent: (counts) => `有消息尚未发出。${counts}`,
     seeWhy: "查看原因",
     unfinished: "机器人需要一个模型和一个渠道。",
     finish: "继续设置",
