@@ -1,0 +1,155 @@
+import { Database } from "bun:sqlite";
+import { join } from "node:path";
+import { DAY, HOUR } from "../../../src/runtime/clock.ts";
+import { databasePath } from "../../../src/store/open.ts";
+import { median, repeat } from "../samples.ts";
+import type { Scenario } from "../scenario.ts";
+import type { Stage } from "../stage.ts";
+
+const MESSAGES = 1_000_000;
+const CONVERSATIONS = 5000;
+const SAMPLES = 21;
+// As in the idle scenario: the runtime collects garbage for half a minute after any work.
+const WATCH_MS = 60_000;
+const READINGS = 12;
+const POLLED = ["overview", "overview/charts", "activity", "config", "config/forms", "chat/assistant"];
+
+/** One message in a hundred is the web chat's, one in a hundred failed, and one in two hundred has a failed delivery. */
+function seed({ folder }: Stage) {
+  using db = new Database(databasePath(join(folder, "data")));
+  const now = Date.now();
+  const numbers = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
+  const conversation = `iif(i % 100 = 0, 1, 2 + i * 7919 % ${CONVERSATIONS - 1})`;
+  const at = (count) => `${now - 25 * DAY} + i * ${Math.floor((25 * DAY) / count)}`;
+  const words = "printf('%.120c', 'x')";
+  db.run(`PRAGMA synchronous = OFF; PRAGMA cache_size = -262144; BEGIN;
+    ${numbers(CONVERSATIONS)} INSERT INTO conversations
+      SELECT i, iif(i = 1, '@web', 'tg'), iif(i = 1, 'assistant', i), '', 'private', NULL, NULL, ${now} FROM n;
+    ${numbers(MESSAGES)} INSERT INTO messages SELECT i, 'bot', 'chat', i, ${conversation}, 'u', 'agent', 0, i, ${at(MESSAGES)},
+      json_object('id', '' || i, 'sender', json_object('id', 'u'), 'parts', json_array(json_object('type', 'text', 'text', ${words}))) FROM n;
+    INSERT INTO turns SELECT id, conversation, 'assistant', iif(id % 100 = 7, 'failed', 'replied'), NULL, NULL, NULL,
+      'local', 900, 800, 40, 0, 700, received_at, received_at + 200, received_at + 700 FROM messages;
+    INSERT INTO deliveries (conversation, turn, position, state, key, quote, aside, created_at, due_at, expires_at, ended_at, markup, plain)
+      SELECT conversation, nullif(id, iif(id % 100 = 7, id, 0)), 1, iif(id % 200 = 9, 'failed', 'sent'), id, 0, 0,
+        received_at, 0, 0, received_at, ${words}, ${words} FROM messages;
+    ${numbers(100_000)} INSERT INTO heard SELECT i, ${conversation}, i, 0, 'u', NULL, ${words}, ${at(100_000)} FROM n;
+    ${numbers(1000)} INSERT INTO refusals SELECT i, 'tg', i, 'group', i, NULL, 'group-not-allowed', ${at(1000)} FROM n;
+    ${numbers(400 * 24)} INSERT INTO hours SELECT ${Math.floor(now / HOUR)} - i, 99, 1, 98, 9, 9, 9, 9, 9, 0 FROM n;
+    COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
+}
+
+/** Gives a function that makes one call and reads its whole answer. */
+async function signIn({ running }: Stage) {
+  const url = await running.ready;
+  let cookie = "";
+  const call = async (path, method = "GET", body?) => {
+    const headers = { cookie, "content-type": "application/json" };
+    const response = await fetch(new URL(path, `${url}/api/v1/`), {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      proxy: false,
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path} gave ${response.status}: ${text}`);
+    cookie ||= response.headers.get("set-cookie").split(";")[0];
+    return text;
+  };
+  const { link } = JSON.parse((await running.cli("login", "--json")).stdout);
+  await call("sign-in", "POST", { code: link.split("#code=")[1] });
+  return call;
+}
+
+/** The page and each file that it names, as they come over the wire. */
+async function firstPageBytes({ running: { url } }: Stage) {
+  const options = { headers: { "accept-encoding": "gzip" }, proxy: false } as const;
+  const named = [...(await (await fetch(url, options)).text()).matchAll(/"(\/assets\/[^"]+)"/g)].map(
+    ([, path]) => path,
+  );
+  const sizeOf = async (path) => (await (await fetch(url + path, { ...options, decompress: false })).bytes()).length;
+  return (await Promise.all(["/", ...new Set(named)].map(sizeOf))).reduce((sum, size) => sum + size);
+}
+
+async function timeCalls(stage: Stage) {
+  await stage.open();
+  await stage.stop();
+  seed(stage);
+  await stage.open();
+  const call = await signIn(stage);
+  const timed = async (...request: Parameters<typeof call>) => {
+    const start = performance.now();
+    await call(...request);
+    return performance.now() - start;
+  };
+  const reads = [
+    ...POLLED,
+    ...["/metrics", "sign-ins", "channels/refused", "overview/charts?range=month"],
+    ...["limit=200", "troubled=true", "chat=77", "channel=none", "channel=%40web&troubled=true"].map(
+      (query) => `activity?${query}`,
+    ),
+    "activity?cursor=500000-50000-500-500000",
+  ];
+  const calls = {
+    ...Object.fromEntries(reads.map((path) => [path, () => timed(path)])),
+    drop: (index) => timed(`activity/deliveries/${9 + 200 * index}/drop`, "POST"),
+    list: () => timed("models/list", "POST", { base_url: stage.model.url }),
+    message: () => timed("chat/assistant", "POST", { text: "Question 1." }),
+    async save(index) {
+      const [{ revision }] = JSON.parse(await call("config")).entries.agents;
+      return timed("config/agents/assistant", "PUT", { revision, values: { prompt: `Prompt ${index}.` } });
+    },
+  };
+  const times = [];
+  for (const [name, take] of Object.entries(calls)) {
+    const samples = await repeat(SAMPLES, take);
+    console.error(`  ${name}: ${median(samples).toFixed(1)} ms, at first ${samples[0].toFixed(1)}`);
+    times.push(samples);
+  }
+  await stage.kill();
+  return { call: Math.max(...times.map(median)), first: Math.max(...times.map(([first]) => first)) };
+}
+
+/** Three at the same time, so that the machine's noise is the same for each. */
+async function watchIdle(off: Stage, unopened: Stage, left: Stage) {
+  const stages = [off, unopened, left];
+  for (const stage of stages) {
+    await stage.open();
+    await stage.ask(0);
+  }
+  const bytes = await firstPageBytes(left);
+  const call = await signIn(left);
+  await call("chat/assistant", "POST", { text: "Question 1." });
+  for (const path of POLLED) await call(path);
+  await Bun.sleep(5000);
+  const before = stages.map((stage) => stage.cpuMs());
+  // Any idle process gains and sheds half a MiB now and then, so each is taken at its lowest.
+  const readings = await repeat(READINGS, async () => {
+    await Bun.sleep(WATCH_MS / READINGS);
+    return new Map(stages.map((stage) => [stage, stage.memoryMiB("RssAnon")]));
+  });
+  const [cpuOff, cpuUnopened, cpuLeft] = stages.map(
+    (stage, index) => (100 * (stage.cpuMs() - before[index])) / WATCH_MS,
+  );
+  const lowest = (stage) => Math.min(...readings.map((reading) => reading.get(stage)));
+  const extra = (stage) => lowest(stage) - lowest(off);
+  return { page: bytes / 1024, memory: extra(unopened), memoryLeft: extra(left), cpuOff, cpuUnopened, cpuLeft };
+}
+
+export default {
+  position: 150,
+  turnpikeOnly: true,
+  rows: {
+    call: { label: "Slowest API call with a million messages stored, p50", unit: "ms", atMost: 20 },
+    first: { label: "Slowest first use of an API call", unit: "ms" },
+    page: { label: "The web UI's first page, compressed", unit: "KiB", atMost: 100 },
+    memory: { label: "RssAnon with the UI on but never opened, above off", unit: "MiB", atMost: 0.5 },
+    memoryLeft: { label: "RssAnon after a browser has left, above off", unit: "MiB" },
+    cpuOff: { label: "Idle CPU with the UI off", unit: "% of a core" },
+    cpuUnopened: { label: "Idle CPU with the UI on but never opened", unit: "% of a core", atMost: 0.1 },
+    cpuLeft: { label: "Idle CPU after a browser has left", unit: "% of a core", atMost: 0.1 },
+  },
+  async measure({ stage }) {
+    const withUi = (enabled) => stage({ settings: { web: { enabled, model_servers: [] } } });
+    return { ...(await timeCalls(withUi(true))), ...(await watchIdle(withUi(false), withUi(true), withUi(true))) };
+  },
+} satisfies Scenario;
