@@ -57,8 +57,14 @@ export class Callers {
     return (this.#waiting.get(message)?.size ?? 0) > 0;
   }
 
-  stream(message: number, delta: string): void {
-    for (const caller of this.#waiting.get(message) ?? []) caller.onText?.(delta);
+  /** Says whether anybody was shown it. */
+  stream(message: number, delta: string): boolean {
+    let shown = false;
+    for (const { onText } of this.#waiting.get(message) ?? []) {
+      onText?.(delta);
+      shown ||= onText !== undefined;
+    }
+    return shown;
   }
 
   /** Whoever waits for `message` will also wait for `sequel`, a later one in the same conversation. */

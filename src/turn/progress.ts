@@ -9,6 +9,7 @@ import type { Turn } from "./turn.ts";
 export class Progress {
   readonly #stream: AnswerStream | undefined;
   #hooked = false;
+  #callerSaw = false;
   #cancelQueueNotice: (() => void) | undefined;
   #toldOfQueue = false;
   firstTextAt: number | undefined;
@@ -33,7 +34,7 @@ export class Progress {
     this.firstTextAt ??= this.gateway.clock.now();
     this.#stream?.append(delta);
     if (!this.#mayShow()) return;
-    for (const { id } of this.turn.messages) this.gateway.callers.stream(id, delta);
+    for (const { id } of this.turn.messages) if (this.gateway.callers.stream(id, delta)) this.#callerSaw = true;
   };
 
   readonly onQueued = (queued: boolean): void => {
@@ -50,6 +51,6 @@ export class Progress {
 
   async close(): Promise<Seen> {
     this.#cancelQueueNotice?.();
-    return (await this.#stream?.close()) ?? { any: false };
+    return (await this.#stream?.close()) ?? { any: this.#callerSaw };
   }
 }

@@ -46,13 +46,14 @@ test("an answer streams as HTML, and is then in the transcript", async () => {
   expect(world.trace()).toMatchObject([{ channel: "@web", deliveries: [{ state: "sent" }] }]);
 });
 
-test("/stop ends the answer and the model's request", async () => {
+test("/stop ends the answer and the model's request, and keeps what was shown", async () => {
   const world = await webWorld();
   const { stream, read, events } = await beginAnswer(world, "Once upon");
   await say(world, "/stop");
   await read;
   expect(events().at(-1).ended.outcome).toBe("stopped");
   await until(() => stream.signal.aborted);
+  expect((await world.get("chat/assistant")).lines.map(({ text }) => text)).toContain("Once upon …");
 });
 
 test("a page that is reloaded, and a config that is, lose no answer", async () => {

@@ -49,7 +49,7 @@ export async function answering(world, start = () => world.platform.say("hi")) {
   let heard = "";
   callers.stream = (message, delta) => {
     heard += delta;
-    passOn.call(callers, message, delta);
+    return passOn.call(callers, message, delta);
   };
   return {
     ...stream,
