@@ -1,19 +1,29 @@
 import { parse, stringify } from "@decimalturn/toml-patch";
 import { blocksOf } from "./lines.ts";
 import { rewrite } from "./rewrite.ts";
-import { type Values, valueAt } from "./tables.ts";
+import { tablesIn, type Values, valueAt } from "./tables.ts";
 
 /**
  * `rewrite`, but for two changes that the patcher gets wrong. It cannot add a first link, and puts a later one below
  * the next table's comment. With a table it removes every comment that follows.
  */
 export function rewriteSections(text: string, change: (document: Values) => void): string {
-  const [before, after] = [read(text), read(text)];
+  const after = read(text);
+  const [had, tablesBefore] = [[...linksOf(after)], countTables(after)];
   change(after);
-  const [had, has] = [linksOf(before), linksOf(after)];
-  const isInline = [...blocksOf(text)].some(({ block }) => "equals" in block && block.key.value[0] === "links");
-  const draft = has.length > had.length && !isInline ? withLink(text, has.at(-1)) : withoutRemoved(text, had, after);
-  return Bun.deepEquals(read(draft), after) ? draft : rewrite(text, change);
+  const has = linksOf(after);
+  let draft: string | undefined;
+  if (has.length > had.length && !hasInlineLinks(text)) draft = withLink(text, has.at(-1));
+  else if (countTables(after) < tablesBefore) draft = withoutRemoved(text, had, after);
+  return draft !== undefined && Bun.deepEquals(read(draft), after) ? draft : rewrite(text, change);
+}
+
+function countTables(document: Values): number {
+  return Object.values(document).flatMap(tablesIn).length;
+}
+
+function hasInlineLinks(text: string): boolean {
+  return [...blocksOf(text)].some(({ block }) => "equals" in block && block.key.value[0] === "links");
 }
 
 function read(text: string): Values {
