@@ -19,8 +19,7 @@ import { type Arrival, Inbox } from "./inbox/inbox.ts";
 import { laneOf } from "./inbox/messages.ts";
 import { giveUpWaiting } from "./inbox/stranded.ts";
 import { Attachments } from "./media/attachments.ts";
-import { type Notices, noticesIn } from "./notices/index.ts";
-import { tellAdmins } from "./outbox/alerts.ts";
+import { Alerts } from "./outbox/alerts.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { destinationOf } from "./outbox/replies.ts";
 import { SignIns } from "./people/sign-ins.ts";
@@ -110,7 +109,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const hooks = new Hooks({
     clock,
     log: logs.logger("hooks"),
-    onFault: (fault) => alert(gateway, (notices) => notices.hookNeedsAdmin(fault)),
+    onFault: (fault) => alerts.tell((notices) => notices.hookNeedsAdmin(fault)),
   });
   const mcp = new McpServers({ clock, redactor, log: logs.logger("mcp") });
   const models = new Models({ clock, log: logs.logger("models") });
@@ -124,7 +123,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
       commandNames,
       emit: (...arrival) => inbox.emit(...arrival),
       onState: (channel, event) => events.tell(channel, event),
-      onAlert: (...fault) => alert(gateway, (notices) => notices.channelNeedsAdmin(...fault)),
+      onAlert: (...fault) => alerts.report(...fault),
     },
     secrets,
     (namespace) => logs.logger(namespace),
@@ -141,8 +140,9 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
       });
     },
   });
+  const alerts: Alerts = new Alerts(services, channels, outbox);
   const agents = new Agents(clock, models, (model, error) =>
-    alert(gateway, (notices) => notices.modelNeedsAdmin(model, error.message)),
+    alerts.tell((notices) => notices.modelNeedsAdmin(model, error.message)),
   );
   const approvals = new Approvals(services, channels, outbox, (conversation) => turns.wake(conversation));
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
@@ -168,7 +168,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const liveConfig = new LiveConfig({ clock, sources, prepare, log: logs.logger("config") }, file, first);
   const gateway: Gateway = {
     ...services,
-    ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, events },
+    ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, alerts, events },
     ...{ models, agents, summaries, media, web, mcp, hooks, approvals },
     secrets,
     signIns: new SignIns(services, secrets),
@@ -197,26 +197,22 @@ async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise
   await media.sweep();
 }
 
-function alert(gateway: Gateway, word: (notices: Notices) => string): void {
-  const { outbox, channels, config } = gateway;
-  tellAdmins(gateway, outbox, channels.all(), word(noticesIn(config().server.language)));
-}
-
 function warnOfQuota(gateway: Gateway, name: string, used: number): void {
   const { channels } = gateway;
   const quota = channels.live(name)?.adapter.monthlyCalls;
   if (!quota || used !== Math.ceil(quota * QUOTA_WARNING)) return;
   channels.get(name)?.log.warn(`${used} of this month's ${quota} API calls have been used`);
-  alert(gateway, (notices) => notices.quotaRunningOut(name, used, quota));
+  gateway.alerts.tell((notices) => notices.quotaRunningOut(name, used, quota));
 }
 
 function followState(gateway: Gateway, channel: Channel, { state, cause = "", cure = "" }: StateEvent): void {
-  const { outbox, claims } = gateway;
+  const { outbox, claims, alerts } = gateway;
   if (state === "healthy" || state === "waiting") {
     claims.announce(channel);
+    alerts.recovered(channel.name);
     outbox.wakeAll();
   } else if (state === "parked") {
-    alert(gateway, (notices) => notices.channelParked(channel.name, cause, cure));
+    alerts.parked(channel.name, cause, cure);
   }
 }
 

@@ -10,6 +10,7 @@ import type { Hooks } from "./hooks/hooks.ts";
 import type { Claims } from "./inbox/claims.ts";
 import type { Inbox } from "./inbox/inbox.ts";
 import type { Media } from "./media/media.ts";
+import type { Alerts } from "./outbox/alerts.ts";
 import type { Outbox } from "./outbox/outbox.ts";
 import type { SignIns } from "./people/sign-ins.ts";
 import type { Observers } from "./runtime/observers.ts";
@@ -42,5 +43,6 @@ export interface Gateway extends Services {
   hooks: Hooks;
   approvals: Approvals;
   outbox: Outbox;
+  alerts: Alerts;
   events: Observers<[channel: Channel, event: ChannelEvent]>;
 }

@@ -6,6 +6,7 @@ import type { Services } from "../runtime/services.ts";
 import type { CallCounts } from "./calls.ts";
 import { Channel, type ChannelLinks, type LiveChannel } from "./channel.ts";
 import { channelFetch, proxyFor } from "./fetch.ts";
+import { guardCapabilities } from "./guard.ts";
 import { followRenames } from "./renames.ts";
 import { channelSecrets, channelStorage } from "./storage.ts";
 
@@ -66,7 +67,13 @@ export class Channels {
     const log = this.logger(channelNamespace(config.name));
     if (!config.enabled || config.fault) return new Channel(services, links, log, config, undefined);
     try {
-      return new Channel(services, links, log, config, await this.createAdapter(config));
+      return new Channel(
+        services,
+        links,
+        log,
+        config,
+        guardCapabilities(await this.createAdapter(config), this.contextFor(config)),
+      );
     } catch (error) {
       const cause = `the adapter of channels.${config.name} failed to start: ${messageOf(error)}`;
       if (this.live(config.name)) throw new OperatorError(cause);

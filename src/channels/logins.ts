@@ -2,7 +2,8 @@ import type { ChannelConfig } from "../config/config.ts";
 import type { LiveConfig } from "../config/live.ts";
 import { parseReference, secretName } from "../config/references.ts";
 import type { SecretStore } from "../config/secret-store.ts";
-import { secretRule } from "../contract/index.ts";
+import { definitionOf } from "../config/tables.ts";
+import { type Definition, type LoginMethod, secretRule } from "../contract/index.ts";
 import { messageOf, OperatorError } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Channels } from "./channels.ts";
@@ -15,6 +16,18 @@ export interface LoginRequest {
   method?: string;
   /** Makes whoever scans an admin. Otherwise they are only admitted. */
   admin?: boolean;
+}
+
+function methodOf(
+  { logins = [], name, consoleUrl }: Definition,
+  wanted: string | undefined,
+): LoginMethod<Record<string, unknown>> {
+  const method = logins.find(({ id }) => id === (wanted ?? id));
+  if (method) return method;
+  if (logins.length > 0)
+    throw new OperatorError(`${name} has no such login. Choose from: ${logins.map(({ id }) => id).join(", ")}.`);
+  const where = consoleUrl ? ` Get them at ${consoleUrl}` : "";
+  throw new OperatorError(`${name} has no QR login: its credentials go in the config.${where}`);
 }
 
 /** Each channel's newest login. Starting one ends the one before. */
@@ -30,20 +43,17 @@ export class Logins {
 
   async start(name: string, { type, method: wanted, admin = false }: LoginRequest): Promise<LoginView> {
     const { liveConfig } = this;
-    if (type !== undefined && !liveConfig.current.channels.has(name)) await liveConfig.addChannel(name, type);
+    if (type !== undefined && !liveConfig.current.channels.has(name)) {
+      const definition = definitionOf(type, liveConfig.definitions);
+      if (definition) methodOf(definition, wanted);
+      await liveConfig.addChannel(name, type);
+    }
     const config = liveConfig.current.channels.get(name);
     if (!config) {
       const known = [...liveConfig.current.channels.keys()].join(", ") || "none";
       throw new OperatorError(`The config has no channel of that name (it has: ${known}). Give --type to add one.`);
     }
-    const { logins = [], name: platform, consoleUrl } = config.definition;
-    const method = logins.find(({ id }) => id === (wanted ?? id));
-    if (logins.length === 0) {
-      const where = consoleUrl ? ` Get them at ${consoleUrl}` : "";
-      throw new OperatorError(`${platform} has no QR login: its credentials go in the config.${where}`);
-    }
-    if (!method)
-      throw new OperatorError(`${platform} has no such login. Choose from: ${logins.map(({ id }) => id).join(", ")}.`);
+    const method = methodOf(config.definition, wanted);
 
     this.#logins.get(name)?.cancel();
     const login = new Login(this.services, config, method);

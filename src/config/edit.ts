@@ -81,7 +81,7 @@ export function setChannelKeys(
   });
 }
 
-/** It answers with the first agent, since a channel without one would stay silent. */
+/** It answers with the first agent, since a channel without one would stay silent, and takes the proxy of its platform's first channel. */
 export async function addChannel(
   file: string,
   definitions: readonly Definition[],
@@ -91,7 +91,11 @@ export async function addChannel(
   await editConfig(file, definitions, (document) => {
     const [agent] = Object.keys(isTable(document.agents) ? document.agents : {});
     const channels = isTable(document.channels) ? document.channels : {};
-    document.channels = Object.assign(channels, { [channel]: channels[channel] ?? { type, ...(agent && { agent }) } });
+    const proxy = Object.values(channels)
+      .filter(isTable)
+      .find((table) => table.type === type)?.proxy;
+    const table = { type, ...(agent && { agent }), ...(proxy !== undefined && { proxy }) };
+    document.channels = Object.assign(channels, { [channel]: channels[channel] ?? table });
   });
 }
 

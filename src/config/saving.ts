@@ -1,6 +1,5 @@
 import type { Channel, Health } from "../channels/channel.ts";
 import type { Gateway } from "../gateway.ts";
-import { noticesIn } from "../notices/index.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { finishesWithin } from "../runtime/signals.ts";
@@ -30,7 +29,7 @@ export async function saveChange(gateway: Gateway, change: Change): Promise<Heal
   for (const secret of planned.secrets) await checkFormat(gateway, secret);
 
   const undo: (() => Promise<unknown>)[] = [];
-  const resumeAlerts = muteAlerts(gateway, change.group === "channels" ? change.name : undefined);
+  const resumeAlerts = gateway.alerts.watch(change.group === "channels" ? change.name : undefined);
   try {
     // Secrets go first, so that the file never refers to one that is not there.
     for (const { name, value } of planned.secrets) {
@@ -98,20 +97,6 @@ function checkMissing({ liveConfig }: Gateway, { group, name, revision, secrets 
   for (const [key, { fault }] of Object.entries(owner?.secrets ?? {})) {
     if (fault && (key in secrets || revision === null)) throw new BadField(key, "is missing.");
   }
-}
-
-/** Whoever saves sees the result, so admins need not hear that the channel was parked. Returns what ends this. */
-export function muteAlerts({ events, store, config, redactor, log }: Gateway, name: string | undefined): () => void {
-  return events.subscribe((channel, event) => {
-    if (channel.name !== name || event.type !== "state" || event.state !== "parked") return;
-    const alert = noticesIn(config().server.language).channelParked(channel.name, event.cause ?? "", event.cure ?? "");
-    const newest = store.get<{ id: number | null }>("SELECT max(id) AS id FROM deliveries")?.id ?? 0;
-    // The alert has just joined the next commit, and so does this, which is why it is never sent.
-    const sql = "DELETE FROM deliveries WHERE id > ? AND turn IS NULL AND plain != '' AND instr(?, plain)";
-    store
-      .note(() => store.run(sql, newest, redactor.redact(alert)))
-      .catch((error) => log.debug(`an alert was not withdrawn: ${messageOf(error)}`));
-  });
 }
 
 /** Waits a moment for a new connection's first verdict. A network that is down says nothing against the settings. */

@@ -23,7 +23,7 @@ export interface AdapterContext {
   proxyFor(url: string): string | undefined;
   /** Counts one call against the platform's monthly quota. */
   countCall(): void;
-  /** Tells the log and the admins of a fault that only they can cure, while the channel goes on. Use it rarely. */
+  /** Tells the log and the admins of a fault that only they can cure, while the channel goes on. They hear each cause once a day. */
   alert(cause: string, cure: string): void;
   storage: KeyValues;
   /** Like `storage`, but encrypted and kept out of logs. */

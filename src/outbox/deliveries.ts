@@ -14,7 +14,7 @@ export type DeliveryState =
   | "uncertain"
   | "failed"
   | "expired"
-  /** The operator gave it up. */
+  /** The operator gave it up, or it is an alert that no longer holds. */
   | "dropped";
 
 /** A draft that stays in the chat until something finishes it. */
@@ -35,6 +35,8 @@ export interface Delivery {
   quote: 0 | 1;
   /** Said during a turn, and no part of its answer. */
   aside: 0 | 1;
+  /** The channel whose parking it reports. */
+  parked_channel: string | null;
   attachment: number | null;
   /** JSON. */
   buttons: string | null;
@@ -67,6 +69,7 @@ export type NewDelivery = Pick<
   | "in_reply_to"
   | "quote"
   | "aside"
+  | "parked_channel"
   | "attachment"
   | "buttons"
   | "draft_mode"
@@ -96,11 +99,12 @@ export function insertDelivery(services: Services, row: NewDelivery): void {
   const now = services.clock.now();
   services.store.run(
     `INSERT INTO deliveries (conversation, turn, position, state, key, in_reply_to, quote, draft_mode, draft_handle,
-       unanswered, possible_repeat, created_at, due_at, expires_at, markup, plain, aside, attachment, buttons)
-     VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
+       unanswered, possible_repeat, created_at, due_at, expires_at, markup, plain, aside, attachment, buttons, parked_channel)
+     VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
     ...[row.conversation, row.turn, row.position, row.state, crypto.randomUUID(), row.in_reply_to, row.quote],
     ...[row.draft_mode, row.draft_handle, row.unanswered, row.possible_repeat],
     ...[now, now, expiryFromNow(services), row.markup, row.plain, row.aside, row.attachment, row.buttons],
+    row.parked_channel,
   );
 }
 

@@ -41,6 +41,8 @@ export interface Posting {
   aside?: boolean;
   /** A caller is waiting for these, so the adapter is not to send them. */
   forCaller?: boolean;
+  /** These say that this channel is parked. */
+  parkedChannel?: string;
 }
 
 export interface OutboxLinks {
@@ -83,6 +85,7 @@ export class Outbox {
         attachment: attachment ?? null,
         buttons: buttons ? JSON.stringify(buttons) : null,
         aside: posting.aside ? 1 : 0,
+        parked_channel: posting.parkedChannel ?? null,
         conversation: conversation.id,
         turn,
         position: position + index,
@@ -200,7 +203,9 @@ export class Outbox {
     const begin = (): boolean => attempt.begin();
     if (!(await store.insist(() => (attempt.repeatable ? store.note(begin) : store.commit(begin))))) return;
     const record = await attempt.send(this.links.openAttachment).then(
-      (sent) => {
+      (receipt) => {
+        // An adapter of the operator's own may return nothing.
+        const sent = receipt ?? {};
         this.links.onSent(conversation, delivery.plain, sent);
         return () => attempt.succeed(sent);
       },

@@ -100,6 +100,7 @@ export const migrations: readonly string[] = [
     in_reply_to TEXT, -- JSON
     quote INTEGER NOT NULL,
     aside INTEGER NOT NULL, -- said during a turn, and no part of its answer
+    parked_channel TEXT, -- the channel whose parking it reports
     attachment INTEGER, buttons TEXT, -- JSON
     draft_mode TEXT, draft_handle TEXT, -- the draft that it finishes
     booked_message INTEGER, sequence INTEGER, -- the allowance that it goes under

@@ -170,3 +170,14 @@ test("a platform with no login says where its credentials come from", async () =
   const world = await startWorld({ telegram: true });
   await expect(world.app.logins.start("tg", {})).rejects.toThrow("https://t.me/BotFather");
 });
+
+test("a channel that a login adds takes its platform's proxy, and none is added for a platform with no login", async () => {
+  const proxy = "http://127.0.0.1:9";
+  const world = await loginWorld([QR], { channel: { type: "qr", agent: "assistant", proxy } });
+  await world.app.logins.start("second", { type: "qr" });
+  expect(Bun.TOML.parse(world.configText()).channels.second).toEqual({ type: "qr", agent: "assistant", proxy });
+  const before = world.configText();
+  const { type } = world.platform.definition;
+  await expect(world.app.logins.start("third", { type })).rejects.toThrow("has no QR login");
+  expect(world.configText()).toBe(before);
+});

@@ -1,6 +1,5 @@
 import { describe, expect, test } from "bun:test";
 import { en } from "../../src/notices/en.ts";
-import { tellAdmins } from "../../src/outbox/alerts.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/runtime/clock.ts";
 import { until } from "../support/clock.ts";
 import { startWorld } from "../support/world.ts";
@@ -28,7 +27,7 @@ describe("D3: a crash between the parts of", () => {
       world.model.next(() => text);
       return tell(world, "hi");
     },
-    "a notice with no turn": ({ app }, text) => tellAdmins(app, app.outbox, app.channels.all(), text),
+    "a notice with no turn": ({ app }, text) => app.alerts.tell(() => text),
   };
   test.each(Object.keys(posts))("%s sends the rest in order, unmarked, with no model call", async (kind) => {
     const world = await worldWith({ ...SMALL, pacing: { chat: { intervalMs: SECOND, burst: 1 } } });

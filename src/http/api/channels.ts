@@ -2,7 +2,6 @@ import { Hono } from "hono";
 import * as z from "zod";
 import type { LoginView } from "../../channels/login.ts";
 import { BadField, checkName } from "../../config/changes.ts";
-import { muteAlerts } from "../../config/saving.ts";
 import { definitionOf } from "../../config/tables.ts";
 import type { Gateway } from "../../gateway.ts";
 import { diagnose } from "../../reports/doctor.ts";
@@ -44,7 +43,7 @@ export function channelRoutes(gateway: Gateway) {
       if (!definition.logins?.some(({ id }) => id === (request.method ?? id)))
         throw new BadField("method", `is not a QR login that ${definition.name} has.`);
       // A new channel is parked until the scan.
-      const resumeAlerts = muteAlerts(gateway, name);
+      const resumeAlerts = gateway.alerts.watch(name);
       return c.json(await withPicture(await logins.start(name, request).finally(resumeAlerts)));
     })
     .get("/:name/login", async (c) => c.json(await withPicture(logins.get(c.req.param("name")).view)))
