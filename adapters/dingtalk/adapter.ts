@@ -1,9 +1,16 @@
-import type { Adapter, AdapterContext, Capabilities, Conversation, ListenContext } from "../../src/contract/index.ts";
+import {
+  type Adapter,
+  type AdapterContext,
+  type Capabilities,
+  type Conversation,
+  type ListenContext,
+  PlatformError,
+} from "../../src/contract/index.ts";
 import { Api, anything } from "./api.ts";
 import { Cards } from "./cards.ts";
 import type { Settings } from "./definition.ts";
 import { diagnose } from "./diagnose.ts";
-import { recast } from "./errors.ts";
+import { adminCure, recast } from "./errors.ts";
 import { eventOf, isGuest, isOverQuota, locate, parseMessage } from "./inbound.ts";
 import { dialect } from "./markup.ts";
 import { Outbound } from "./outbound.ts";
@@ -62,7 +69,11 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
     async send(to, message, signal) {
       // An answer has this mark if its card was delivered just as the connection broke or the process died.
       if (message.possibleRepeat && !message.interim) await cards.closeStray(to, signal);
-      return outbound.send(to, message, signal);
+      return outbound.send(to, message, signal).catch((error: unknown) => {
+        const cure = error instanceof PlatformError && adminCure(error);
+        if (cure) context.alert(error.message, cure);
+        throw error;
+      });
     },
 
     // Present even without a template, since a card that was opened with one must still be finished.

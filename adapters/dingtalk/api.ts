@@ -3,6 +3,7 @@ import {
   AccessToken,
   type AdapterContext,
   type Attachment,
+  type IssuedToken,
   isTrusted,
   PlatformError,
   statusError,
@@ -38,20 +39,19 @@ export class Api {
     private readonly settings: Settings,
     private readonly context: AdapterContext,
   ) {
-    this.#token = new AccessToken(context.clock, async (signal) => {
-      const body = { appKey: settings.client_id, appSecret: settings.client_secret };
-      const call = { to: "sign the app in", body, answer: issued };
-      const { accessToken, expireIn } = await this.#withCredentials("/v1.0/oauth2/accessToken", call, signal);
-      return { value: accessToken, expiresInMs: expireIn * 1000 };
-    });
+    this.#token = new AccessToken(context.clock, (signal) => this.signIn(signal));
   }
 
   get robotCode(): string {
     return this.settings.robot_code || this.seenRobotCode || this.settings.client_id;
   }
 
-  async signIn(signal: AbortSignal): Promise<void> {
-    await this.#token.get(signal);
+  /** Always asks DingTalk, since a token that is kept says nothing about the secret now. */
+  async signIn(signal: AbortSignal): Promise<IssuedToken> {
+    const body = { appKey: this.settings.client_id, appSecret: this.settings.client_secret };
+    const call = { to: "sign the app in", body, answer: issued };
+    const { accessToken, expireIn } = await this.#withCredentials("/v1.0/oauth2/accessToken", call, signal);
+    return { value: accessToken, expiresInMs: expireIn * 1000 };
   }
 
   /** The address of a new socket, which works once. */
@@ -59,7 +59,9 @@ export class Api {
     const { client_id: clientId, client_secret: clientSecret } = this.settings;
     const body = { clientId, clientSecret, ua: "turnpike", subscriptions: [{ type: "CALLBACK", topic: ROBOT_TOPIC }] };
     const call = { to: "open a connection", body, answer: ticketed };
-    const { endpoint, ticket } = await this.#withCredentials("/v1.0/gateway/connections/open", call, signal);
+    const { endpoint, ticket } = await this.#withCredentials("/v1.0/gateway/connections/open", call, signal).catch(
+      recast(["hold"], "login"),
+    );
     const url = new URL(endpoint);
     url.hash = "";
     url.searchParams.set("ticket", ticket);
@@ -138,7 +140,7 @@ export class Api {
     return this.#token.use(signal, counted, (error) => error instanceof Refusal && error.staleToken);
   }
 
-  /** Nothing works without these calls, so a refusal that will not pass needs the operator. */
+  /** A refusal of these calls that will not pass is one of the credentials, unless it closes only the API. */
   async #withCredentials<Answer>(path: string, call: Call<Answer>, signal: AbortSignal): Promise<Answer> {
     const { api_url, client_id } = this.settings;
     if (!client_id) throw new PlatformError("login", "client_id is not set", { cure: CURES.credentials });
@@ -146,6 +148,7 @@ export class Api {
       if (!(error instanceof PlatformError) || isPassing(error)) return repeatable(error);
       // A page from something in front of DingTalk says nothing about the credentials.
       if (!(error instanceof Refusal)) throw new PlatformError("retry", error.message, error.details);
+      if (error.known && error.next === "hold") throw error;
       throw new PlatformError("login", error.message, { cure: error.details.cure ?? CURES.credentials });
     });
   }

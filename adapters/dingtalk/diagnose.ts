@@ -18,7 +18,8 @@ async function check(settings: Settings, message: string, request: Promise<unkno
       [CURES.robot]: "robot_code",
     };
     const setting = isPassing(error) && !(error instanceof Refusal) ? "api_url" : atFault[cure ?? ""];
-    return { status: error.next === "hold" ? "warning" : "fail", message: error.message, setting, cure };
+    // With a sound robot and secret, session webhooks still carry answers.
+    return { status: error.next === "hold" && !setting ? "warning" : "fail", message: error.message, setting, cure };
   }
 }
 
@@ -35,7 +36,7 @@ export async function diagnose(
     });
 
   const signedIn = await check(settings, "The app signs in", api.signIn(signal));
-  if (signedIn.status !== "ok") return [signedIn];
+  if (signedIn.status === "fail") return [signedIn];
   const query = new URLSearchParams({ robotCode: api.robotCode, processQueryKey: NO_SUCH_ID });
   const requests = {
     // A ticket that is not used opens nothing.

@@ -19,7 +19,8 @@ const VERDICTS: [code: RegExp, next: NextStep, cure?: string][] = [
   [/msgParam\.tooLong$/, "shorter"],
   [/msgParam\.invalid$/, "plainer"],
   [/^invalidClientIdOrSecret$/, "login", CURES.credentials],
-  [/robotCode\.notEx|^(template\.stopped|send\.forbidden)$/, "login", CURES.robot],
+  // Not "login", which would close the socket, and DingTalk drops what is written meanwhile.
+  [/robotCode\.notEx|^(template\.stopped|send\.forbidden)$/, "hold", CURES.robot],
   [/^chatbotId\.notAllow/, "fatal", CURES.robot],
   [/^param\.template/, "fatal", CURES.template],
   // These close the API but not the session webhook, which the user's next message brings.
@@ -45,7 +46,7 @@ export class Refusal extends PlatformError {
     const staleToken = status === 401 || STALE_TOKEN.test(code);
     const listed = VERDICTS.find(([pattern]) => pattern.test(code));
     const unlisted = status === 500 ? "unknown" : status === 429 || status > 500 ? "retry" : "fatal";
-    const [, next, cure] = listed ?? (staleToken ? [code, "login", CURES.credentials] : [code, unlisted]);
+    const [, next, cure] = listed ?? (staleToken ? [code, "hold", CURES.credentials] : [code, unlisted]);
     super(next, `DingTalk refused to ${purpose}: ${code}`, { cure });
     this.known = listed !== undefined;
     this.staleToken = staleToken;
@@ -54,6 +55,11 @@ export class Refusal extends PlatformError {
 
 export function isPassing(error: unknown): boolean {
   return error instanceof PlatformError && (error.next === "retry" || error.next === "unknown");
+}
+
+/** The cure for a fault that leaves the channel running, and that only an admin can mend. */
+export function adminCure({ next, details: { cure } }: PlatformError): string | undefined {
+  return (next === "hold" || next === "fatal") && cure !== CURES.address ? cure : undefined;
 }
 
 /** Handles a rejection by throwing it again, with another next step if its own is one of `from`. */

@@ -3,17 +3,25 @@ import { type Content, type Dialect, markdownDialect } from "../../src/contract/
 const TITLE_LENGTH = 30;
 const REFERENCES: Record<string, string> = { "<": "&lt;", ">": "&gt;", "&": "&amp;" };
 
+/** A client may make a link of a bare address, and these schemes are commands to it. */
+export function withoutCommands(text: string): string {
+  return text.replace(/(?:dtmd|dingtalk)(?=:\/)/gi, "$&\u200b");
+}
+
 /**
  * Code is not among the Markdown that messages promise, and clients have drawn the HTML inside it. It has no escapes,
  * so an invisible space breaks whatever could become a tag, an image, a link or a command to the client.
  */
 function disarmed(code: string): string {
-  return code.replace(/<(?=[a-z/!?])|!(?=\[)|\](?=\()|\b(?:dtmd|dingtalk)(?=:\/)/gi, "$&\u200b");
+  return withoutCommands(code).replace(/<(?=[a-z/!?])|!(?=\[)|\](?=\()/gi, "$&\u200b");
 }
 
 export const dialect: Dialect = {
   ...markdownDialect,
-  text: (text) => markdownDialect.text(text).replace(/\\(.)/g, (pair, escaped: string) => REFERENCES[escaped] ?? pair),
+  text: (text) =>
+    markdownDialect
+      .text(withoutCommands(text))
+      .replace(/\\(.)/g, (pair, escaped: string) => REFERENCES[escaped] ?? pair),
   code: (code) => markdownDialect.code(disarmed(code)),
   codeBlock: (code, language) => markdownDialect.codeBlock(disarmed(code), language),
   link: (inner, url) => `[${inner}](${url.replace(/[ <>"()[\]\\]/g, (c) => `%${c.charCodeAt(0).toString(16)}`)})`,

@@ -14,7 +14,7 @@ import { type Api, anything } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { isPassing, Refusal, recast } from "./errors.ts";
 import { isGuest } from "./inbound.ts";
-import { markdownMessage } from "./markup.ts";
+import { markdownMessage, withoutCommands } from "./markup.ts";
 
 const IMAGE_TYPES = /^image\/(jpeg|png|gif|bmp)$/;
 
@@ -32,7 +32,7 @@ type Session = z.output<typeof session>;
 function webhookBody({ text, format }: Content, mention: string | undefined): object {
   const named = mention ? `\n\n@${mention}` : "";
   const at = mention && { atUserIds: [mention], isAtAll: false };
-  if (format === "plain") return { msgtype: "text", text: { content: text + named }, at };
+  if (format === "plain") return { msgtype: "text", text: { content: withoutCommands(text) + named }, at };
   const markdown = markdownMessage(text);
   return { msgtype: "markdown", markdown: { ...markdown, text: markdown.text + named }, at };
 }
@@ -52,7 +52,7 @@ export class Outbound {
     const mention = mayName ? session?.asker.match(/^[\w-]+$/)?.[0] : undefined;
     if (session && (await this.#byWebhook(session, webhookBody(message, mention), signal))) return {};
     return format === "plain"
-      ? this.#byApi(to.conversation, "sampleText", { content: text }, signal)
+      ? this.#byApi(to.conversation, "sampleText", { content: withoutCommands(text) }, signal)
       : this.#byApi(to.conversation, "sampleMarkdown", markdownMessage(text), signal);
   }
 

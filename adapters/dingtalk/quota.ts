@@ -10,9 +10,8 @@ export async function isQuotaUsedUp({ storage, clock }: AdapterContext): Promise
   return clock.now() - Number(await storage.get(KEY)) < DAY_MS;
 }
 
-/** For a message that came without its content. Each sender is told why, but the admins only once a day. */
+/** For a message that came without its content. The time is kept for the doctor. */
 export async function reportQuota(context: AdapterContext): Promise<void> {
-  if (await isQuotaUsedUp(context)) return;
   await context.storage.set(KEY, String(context.clock.now()));
   context.alert(QUOTA_CAUSE, CURES.quota);
 }

@@ -12,7 +12,7 @@ import {
 import { CURES, serversOf } from "./console.ts";
 import type { Settings } from "./definition.ts";
 
-export const MISSING_SCOPE = 99991672;
+const MISSING_SCOPE = 99991672;
 const STALE_TOKEN = [99991661, 99991663];
 
 const VERDICTS: [codes: number[], next: NextStep, meaning: string, cure?: string][] = [
@@ -22,15 +22,19 @@ const VERDICTS: [codes: number[], next: NextStep, meaning: string, cure?: string
   [[1000040350], "retry", "too many connections", CURES.connections],
   [[230025, 200860], "shorter", "too long"],
   [[230099, 300305, 200570], "plainer", "the card was refused"],
-  [[99991403], "login", "the monthly quota is spent", CURES.quota],
-  [[230006], "login", "the app has no bot", CURES.bot],
-  [STALE_TOKEN, "login", "the token is not valid", CURES.credentials],
+  // Not "login", which would close a connection that still brings messages.
+  [[99991403], "hold", "the monthly quota is spent", CURES.quota],
+  [[230006], "hold", "the app has no bot", CURES.bot],
+  [STALE_TOKEN, "hold", "the token is not valid", CURES.credentials],
   [[MISSING_SCOPE, 230027], "fatal", "a permission is missing", CURES.scope],
   [[230002, 232009], "fatal", "the bot is not in that chat"],
   [[230013], "fatal", "the user is outside the app's availability range"],
   [[230035, 230053], "fatal", "the bot may not write there"],
   [[230022, 230028], "fatal", "content review refused it"],
 ];
+
+const verdictOn = (code: number): (typeof VERDICTS)[number] | undefined =>
+  VERDICTS.find(([codes]) => codes.includes(code));
 
 /** Lark's own "no". Its `msg` may repeat what was sent, so only the code is kept. */
 export class Refusal extends PlatformError {
@@ -48,6 +52,8 @@ export function isRefusal(error: unknown, ...codes: number[]): error is Refusal 
   return error instanceof Refusal && codes.includes(error.code);
 }
 
+export const isLasting = ({ next }: PlatformError): boolean => next === "fatal" || next === "hold";
+
 /** Fills in a path's ids, which stay one segment each. */
 export function path(fixed: TemplateStringsArray, ...ids: string[]): string {
   if (ids.some((id) => /^\.*$/.test(id))) throw new PlatformError("fatal", "this is not one of Lark's ids");
@@ -56,8 +62,10 @@ export function path(fixed: TemplateStringsArray, ...ids: string[]): string {
 
 const envelope = z.looseObject({ code: z.int() });
 const issued = z.object({ tenant_access_token: z.string().min(1), expire: z.number().positive() });
+/** Seconds between pings. The SDK gives them to a timer, which takes too large a delay as one millisecond. */
+export const pingInterval = z.number().transform((seconds) => Math.min(Math.max(seconds, 1), 3600));
 const endpoint = z.object({
-  data: z.object({ URL: z.string(), ClientConfig: z.object({ PingInterval: z.number().positive() }) }),
+  data: z.object({ URL: z.string(), ClientConfig: z.object({ PingInterval: pingInterval }) }),
 });
 export type Endpoint = z.output<typeof endpoint>["data"];
 
@@ -82,7 +90,7 @@ export class Api {
     private readonly context: AdapterContext,
   ) {
     this.#url = serversOf(settings).api;
-    this.#token = new AccessToken(context.clock, (signal) => this.#issueToken(signal));
+    this.#token = new AccessToken(context.clock, (signal) => this.issueToken(signal));
   }
 
   call<Answer>(call: Call<Answer>, signal: AbortSignal): Promise<Answer> {
@@ -103,7 +111,8 @@ export class Api {
     return (await this.#signIn(call, signal)).data;
   }
 
-  async #issueToken(signal: AbortSignal): Promise<IssuedToken> {
+  /** Always asks Lark, since a token that is kept says nothing about the secret now. */
+  async issueToken(signal: AbortSignal): Promise<IssuedToken> {
     const body = { app_id: this.settings.app_id, app_secret: this.settings.app_secret };
     const call = { to: "issue a token", path: "/open-apis/auth/v3/tenant_access_token/internal", body, answer: issued };
     const { tenant_access_token: value, expire } = await this.#signIn(call, signal);
@@ -117,15 +126,28 @@ export class Api {
     try {
       return await this.#read(call, await this.#fetch(call, undefined, signal), signal);
     } catch (error) {
-      if (!(error instanceof PlatformError) || error.next !== "fatal") throw error;
-      if (error instanceof Refusal) throw new Refusal(error.code, "login", error.message, { cure: CURES.credentials });
+      if (!(error instanceof PlatformError) || !isLasting(error)) throw error;
+      const cure = error.details.cure ?? CURES.credentials;
+      if (error instanceof Refusal) throw new Refusal(error.code, "login", error.message, { cure });
       throw new PlatformError("retry", error.message, { cure: CURES.address });
     }
   }
 
   #metered<T>(call: Call, signal: AbortSignal, read: (response: Response) => Promise<T>): Promise<T> {
     const withToken = async (token: string): Promise<T> => read(await this.#fetch(call, token, signal));
-    return this.#token.use(signal, withToken, (error) => isRefusal(error, ...STALE_TOKEN));
+    return this.#token
+      .use(signal, withToken, (error) => isRefusal(error, ...STALE_TOKEN))
+      .catch((error: unknown) => {
+        if (error instanceof Refusal) this.#alertOf(call, error);
+        throw error;
+      });
+  }
+
+  /** Tells the admins what keeps answers from leaving, in the same words whichever call met it. */
+  #alertOf({ method, posts }: Call, { code, next }: Refusal): void {
+    const [, , meaning, cure] = verdictOn(code) ?? [];
+    const stopsAnswers = next === "hold" ? method !== "GET" : next === "fatal" && posts;
+    if (cure && stopsAnswers) this.context.alert(`Lark refuses the bot's messages: ${meaning} (${code})`, cure);
   }
 
   async #fetch(call: Call, token: string | undefined, signal: AbortSignal): Promise<Response> {
@@ -163,10 +185,10 @@ export class Api {
   #refusal({ to, posts }: Call, code: number, response: Response): Refusal {
     const now = this.context.clock.now();
     const byStatus = statusError(response, "Lark", now);
-    const [, next = byStatus.next, meaning, cure] = VERDICTS.find(([codes]) => codes.includes(code)) ?? [];
+    const [, next = byStatus.next, meaning, cure] = verdictOn(code) ?? [];
     const waitMs = retryAfterMs(response.headers.get("x-ogw-ratelimit-reset"), now) ?? byStatus.details.retryAfterMs;
-    // Other permissions cost one feature. Without this one no answer can leave, so the answers wait for the operator.
-    const step = posts && code === MISSING_SCOPE ? "login" : next;
+    // Other permissions cost one feature. Without this one no answer can leave, so the answers are kept.
+    const step = posts && code === MISSING_SCOPE ? "hold" : next;
     const cause = `Lark refused to ${to}: ${meaning ? `${meaning} (${code})` : `code ${code}`}`;
     return new Refusal(code, step, cause, { cure, retryAfterMs: step === "retry" ? waitMs : undefined });
   }

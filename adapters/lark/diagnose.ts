@@ -37,7 +37,10 @@ async function checkScopes(api: Api, signal: AbortSignal): Promise<Finding[]> {
 async function checkReception({ mode, encrypt_key }: Settings, api: Api, signal: AbortSignal): Promise<Finding[]> {
   if (mode === "socket")
     return api.discover(signal).then(() => [{ status: "ok", message: "Lark offers a connection" }]);
-  if (encrypt_key) return [];
+  if (encrypt_key) {
+    const cure = "Save the webhook's address in the developer console, which fails if the key is wrong.";
+    return [{ status: "warning", message: "The Encrypt Key was not checked", setting: "encrypt_key", cure }];
+  }
   const cure = 'Copy the Encrypt Key from the developer console, or use mode = "socket".';
   return [{ status: "fail", message: "A webhook needs an Encrypt Key", setting: "encrypt_key", cure }];
 }
@@ -45,7 +48,10 @@ async function checkReception({ mode, encrypt_key }: Settings, api: Api, signal:
 export async function diagnose(settings: Settings, api: Api, bot: Identity, signal: AbortSignal): Promise<Finding[]> {
   if (!settings.app_id)
     return [{ status: "fail", message: "No app is set", setting: "app_id", cure: CURES.credentials }];
-  const signedIn = await checkBot(settings, bot, signal).catch((error) => findingOf(error, "fail"));
+  const signedIn = await api
+    .issueToken(signal)
+    .then(() => checkBot(settings, bot, signal))
+    .catch((error) => findingOf(error, "fail"));
   if (signedIn.some(({ status }) => status === "fail")) return signedIn;
   return [
     ...signedIn,

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
-import { type Api, Refusal } from "./api.ts";
+import { type Api, isLasting, Refusal } from "./api.ts";
 import { CURES } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import type { Bot } from "./inbound.ts";
@@ -24,8 +24,8 @@ export class Identity implements Bot {
   async ask(signal: AbortSignal): Promise<string> {
     const call = { to: "name the bot", method: "GET", path: "/open-apis/bot/v3/info", answer: botInfo } as const;
     const { bot } = await this.api.call(call, signal).catch((error) => {
-      if (!(error instanceof Refusal) || error.next !== "fatal") throw error;
-      throw new PlatformError("login", error.message, { cure: CURES.bot });
+      if (!(error instanceof Refusal) || !isLasting(error)) throw error;
+      throw new PlatformError("login", error.message, { cure: error.details.cure ?? CURES.bot });
     });
     return bot.open_id;
   }

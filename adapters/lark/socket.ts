@@ -1,12 +1,13 @@
 import { EventDispatcher, type HttpInstance, WSClient } from "@larksuiteoapi/node-sdk";
 import { type AdapterContext, type ListenContext, PlatformError } from "../../src/contract/index.ts";
-import type { Endpoint } from "./api.ts";
+import { type Endpoint, pingInterval } from "./api.ts";
 import { EVENTS } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import { type Bot, translate } from "./inbound.ts";
 
 // The SDK makes room for as many fragments as a frame claims.
 const MOST_FRAGMENTS = 1000;
+const NO_WAITS = { ReconnectCount: 0, ReconnectInterval: 0, ReconnectNonce: 0 };
 const SKIPPED = "Skipped a frame that cannot be understood";
 
 interface Frame {
@@ -25,8 +26,7 @@ const headerOf = ({ headers }: Frame, name: string): Frame["headers"][number] | 
 
 /** Gives the SDK the address that was already fetched, once. Its second request is a retry, and is told to give up. */
 function oneUse({ URL, ClientConfig }: Endpoint): HttpInstance {
-  const noWaits = { ReconnectCount: 0, ReconnectInterval: 0, ReconnectNonce: 0 };
-  const answers = [{ code: 0, data: { URL, ClientConfig: { ...ClientConfig, ...noWaits } } }];
+  const answers = [{ code: 0, data: { URL, ClientConfig: { ...ClientConfig, ...NO_WAITS } } }];
   return { request: async () => answers.pop() ?? { code: 403, data: {} } } as unknown as HttpInstance;
 }
 
@@ -78,10 +78,12 @@ export async function receive(
     if (headerOf(frame, "type")?.value !== "pong") return;
     proveAlive();
     // Given a pong without an interval, the SDK would ping every millisecond.
-    const asked: unknown = frame.payload.length > 0 && JSON.parse(new TextDecoder().decode(frame.payload)).PingInterval;
-    if (typeof asked !== "number" || asked <= 0) return;
-    pingSeconds = asked;
-    await onControl(frame);
+    const asked: unknown =
+      frame.payload.length > 0 && JSON.parse(new TextDecoder().decode(frame.payload))?.PingInterval;
+    const { data: PingInterval } = pingInterval.safeParse(asked);
+    if (PingInterval === undefined) return;
+    pingSeconds = PingInterval;
+    await onControl({ ...frame, payload: Buffer.from(JSON.stringify({ PingInterval, ...NO_WAITS })) });
   };
 
   handlers.handleEventData = async (frame) => {

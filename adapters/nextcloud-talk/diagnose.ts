@@ -30,7 +30,8 @@ const checkServer: Check = async ({ server }, signal) => {
 const checkSecret: Check = async ({ settings: { doctor_chat: chat }, bot }, signal) => {
   if (!chat) {
     const cure = "Set doctor_chat to the token of a conversation in which the bot is enabled.";
-    return { status: "warning", message: "The secret was not checked", setting: "doctor_chat", cure };
+    const message = "The secret was not checked, because doctor_chat is not set. If it is wrong, nothing is answered";
+    return { status: "warning", message, setting: "doctor_chat", cure };
   }
   await bot.react({ chat }, NO_MESSAGE, false, signal);
   return { status: "ok", message: `The bot may answer in ${chat}` };

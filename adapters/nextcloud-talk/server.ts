@@ -89,6 +89,7 @@ export class Server {
     if (status === 401 && as) {
       for (const [key, end] of this.#paused) if (end <= now) this.#paused.delete(key);
       this.#paused.set(as.key, now + this.settings.refusal_minutes * MINUTE_MS);
+      this.context.alert(as.refused, as.cure);
       // Not "login", which would park the conversations that work.
       return new PlatformError("fatal", `${as.refused} (HTTP 401)`, { cure: as.cure });
     }

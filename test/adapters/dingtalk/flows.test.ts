@@ -1,8 +1,9 @@
 import { describe, expect, onTestFinished, test } from "bun:test";
 import { dingtalkSimulator, TEMPLATE, UNPACED } from "../../simulators/dingtalk.ts";
 import { until } from "../../support/clock.ts";
+import { loopbackProxy } from "../../support/loopback-proxy.ts";
 import { startWorld } from "../../support/world.ts";
-import { GROUP, loopbackProxy, MIRA } from "./rig.ts";
+import { GROUP, MIRA } from "./rig.ts";
 
 const CARDS = { card_template_id: TEMPLATE };
 const MINUTE = 60_000;
@@ -115,6 +116,18 @@ describe("receiving", () => {
 });
 
 describe("answering", () => {
+  test("a refused send keeps the socket, tells the admins, and goes with the chat's next message", async () => {
+    const { world, dt, state, texts, ask } = await dingtalkWorld({}, { sessionMs: -1 });
+    dt.fail("send", { code: "send.forbidden" });
+    dt.say({ group: GROUP, text: "a" });
+    expect(await toldAdmin(world)).toContain("send.forbidden");
+    await until(() => world.status().deliveries.held === 1);
+    await ask("b", { group: GROUP });
+    await until(() => texts(GROUP).length === 2);
+    expect(texts(GROUP)).toMatchObject([expect.stringMatching(/a$/), expect.stringMatching(/b$/)]);
+    expect([state(), dt.stream.counts.opened, dt.stream.counts.dropped]).toEqual(["healthy", 1, 0]);
+  });
+
   test("D7: someone without a staff id is answered, and a late answer waits for their next message", async () => {
     const { world, dt, texts, ask, askSlowly } = await dingtalkWorld();
     await ask("hi", { guest: true });

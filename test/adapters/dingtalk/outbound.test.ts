@@ -74,16 +74,33 @@ describe("routes", () => {
     ["batchSend", { code: "invalidParameter.msgParam.tooLong" }, "shorter"],
     ["batchSend", { code: "invalidParameter.msgParam.invalid" }, "plainer"],
     ["batchSend", { code: "contain.unsafe.url" }, "fatal"],
-    ["batchSend", { code: "invalidParameter.robotCode.notExsit" }, "login"],
-    ["batchSend", { code: "InvalidAuthentication" }, "login"],
+    ["batchSend", { code: "invalidParameter.robotCode.notExsit" }, "hold"],
+    ["batchSend", { code: "InvalidAuthentication" }, "hold"],
     ["batchSend", { code: "Forbidden.AccessDenied.ApiCountLimitForOrg", status: 403 }, "hold"],
     ["batchSend", { code: "Forbidden.AccessDenied.AccessTokenPermissionDenied", status: 403 }, "hold"],
+    ["accessToken", { code: "Forbidden.AccessDenied.IpNotInWhiteList", status: 403 }, "hold"],
+    ["accessToken", { code: "invalidClientIdOrSecret" }, "login"],
     ["accessToken", "reset", "retry"],
   ])("%s answered by %j says %s", async (call, fault, next) => {
     const { dt, adapter, hear } = await dingtalkRig(keep, {}, { sessionMs: -1 });
     const { to } = await hear();
     dt.fail(call, fault, { times: Number.POSITIVE_INFINITY });
     expect(await failure(adapter.send(to, outgoing("x"), never))).toMatchObject({ next });
+  });
+
+  test.each([
+    ["send.forbidden", 1],
+    ["template.stopped", 1],
+    ["chatbotId.notAllow.sendOTO", 1],
+    ["Forbidden.AccessDenied.AccessTokenPermissionDenied", 1],
+    ["contain.unsafe.url", 0],
+    ["send.byToken.tooFast", 0],
+  ])("a send refused with %s raises %d alerts", async (code, alerts) => {
+    const { dt, rig, adapter, hear } = await dingtalkRig(keep, {}, { sessionMs: -1 });
+    const { to } = await hear();
+    dt.fail("batchSend", { code });
+    expect((await failure(adapter.send(to, outgoing("x"), never))).next).not.toBe("login");
+    expect(rig.logs.filter(({ cure }) => cure)).toHaveLength(alerts);
   });
 
   test("the default pace stays within a webhook's 20 sends a minute", async () => {
@@ -139,8 +156,21 @@ describe("markup", () => {
     await adapter.draft.update(to, { ...opening(HOSTILE), format: "plain" }, never);
     const active = dt.messages(MIRA).flatMap((message) => message.active);
     expect(active.filter((target) => !target.startsWith("https://") && !target.includes("\u200b"))).toEqual([]);
-    expect(dt.messages(MIRA)[1].text).toBe(HOSTILE);
+    expect(dt.messages(MIRA)[1].text).toBe(HOSTILE.replace("dtmd", "dtmd\u200b"));
   });
+
+  test.each([90 * 60_000, -1])(
+    "a bare command is disarmed in prose and in plain text (session: %p ms)",
+    async (sessionMs) => {
+      const { dt, adapter, hear } = await dingtalkRig(keep, CARDS, { sessionMs });
+      const { to } = await hear();
+      const bare = "see dtmd://dingtalkclient/x or 1DingTalk://dingtalkclient/y";
+      await adapter.send(to, outgoing(rendered(bare)), never);
+      await adapter.send(to, outgoing(bare, { format: "plain" }), never);
+      await adapter.draft.update(to, opening(rendered(bare)), never);
+      expect(dt.messages(MIRA).map(({ text }) => text)).toEqual(Array(3).fill(bare.replaceAll("://", "\u200b://")));
+    },
+  );
 
   test("line breaks survive in messages and in cards, and code keeps its own", async () => {
     const { dt, adapter, hear } = await dingtalkRig(keep, CARDS);
@@ -220,6 +250,19 @@ describe("N2: the doctor", () => {
     const { dt, adapter } = await dingtalkRig(keep, CARDS);
     expect((await adapter.diagnose(never)).map(({ status }) => status)).toEqual(Array(4).fill("ok"));
     expect([dt.stream.counts.opened, dt.stream.connections(), dt.callsTo(...SENDS)]).toEqual([1, 1, []]);
+  });
+
+  test("does not take a token that it already has as proof of the secret", async () => {
+    const { dt, adapter } = await dingtalkRig(keep);
+    await adapter.diagnose(never);
+    dt.revoke();
+    expect(await adapter.diagnose(never)).toMatchObject([{ status: "fail", setting: "client_secret" }]);
+  });
+
+  test("fails a robot that does not exist", async () => {
+    const { dt, adapter } = await dingtalkRig(keep);
+    dt.fail("readStatus", { code: "invalidParameter.robotCode.notExsit" });
+    expect(await faultsOf(adapter)).toMatchObject([{ status: "fail", setting: "robot_code" }]);
   });
 
   test("names missing permissions, a refused secret and a wrong address", async () => {

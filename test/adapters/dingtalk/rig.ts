@@ -1,4 +1,3 @@
-import { connect, createServer } from "node:net";
 import { dingtalk } from "../../../adapters/dingtalk/definition.ts";
 import { adapterRig, until } from "../../../kit/index.ts";
 import { channelFetch } from "../../../src/channels/fetch.ts";
@@ -25,38 +24,4 @@ export async function dingtalkRig(keep, settings = {}, simulator = {}, elsewhere
     return { message, event, to: { conversation: event.conversation, inReplyTo: event } };
   }
   return { dt, rig, adapter: rig.adapter, connection, hear };
-}
-
-/** An HTTP proxy that reaches only loopback. `freeze` makes its tunnels swallow everything and stay open. */
-export function loopbackProxy() {
-  const tunnels = [];
-  const sockets = new Set();
-  const track = (socket) => {
-    sockets.add(socket);
-    return socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
-  };
-  const server = createServer((client) =>
-    track(client).once("data", (head) => {
-      const [method, target] = head.toString("latin1").split(" ");
-      const { port } = new URL(method === "CONNECT" ? `http://${target}` : target);
-      const upstream = track(connect(Number(port), "127.0.0.1"));
-      if (method === "CONNECT") {
-        tunnels.push({ client, upstream });
-        client.write("HTTP/1.1 200 OK\r\n\r\n");
-      } else upstream.write(head);
-      client.pipe(upstream).pipe(client);
-      client.on("close", () => upstream.destroy());
-    }),
-  ).listen(0, "127.0.0.1");
-  return {
-    url: `http://127.0.0.1:${server.address().port}`,
-    tunnels,
-    freeze() {
-      for (const { client, upstream } of tunnels) for (const end of [client, upstream]) end.unpipe().resume();
-    },
-    stop() {
-      server.close();
-      for (const socket of sockets) socket.destroy();
-    },
-  };
 }

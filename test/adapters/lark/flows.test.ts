@@ -132,8 +132,8 @@ test("an answer that takes twelve minutes ends in its one card, on few calls, al
 });
 
 test("L1: a quiet socket that answers pings is left alone, and a silent one is replaced", async () => {
-  const { world, lark, healthy, settled } = await start({ pingSeconds: 0.005 });
-  for (let round = 0; round < 6; round++) {
+  const { world, lark, healthy, settled } = await start({ pingSeconds: 1 });
+  for (let round = 0; round < 2; round++) {
     await world.clock.advance(10_000);
     await until(() => world.health("team").lastAliveAt === world.clock.now());
   }
@@ -146,6 +146,24 @@ test("L1: a quiet socket that answers pings is left alone, and a silent one is r
   lark.events.retry();
   await settled();
   expect(lark.texts(MIRA)).toEqual(["re: anyone?"]);
+});
+
+test("without the permission to send it stays connected, tells the admins and keeps the answer", async () => {
+  const scope = "im:message:send_as_bot";
+  const { world, lark, shows } = await start({ without: [scope] });
+  const stream = world.model.hold();
+  lark.say({ from: MIRA, text: "one" });
+  (await stream).text("First");
+  await world.advanceUntil(() => world.platform.sent.length > 0, { stepMs: 100 });
+  expect(world.platform.sent[0].text).toContain("a permission is missing");
+  (await stream).finish();
+  await world.advanceUntil(() => world.status().deliveries.held === 1, { stepMs: 100 });
+  lark.scopes.add(scope);
+  world.model.respond(() => "Second");
+  lark.say({ from: MIRA, text: "two" });
+  await shows("First");
+  await shows("Second");
+  expect([world.health("team").state, lark.events.opened]).toEqual(["healthy", 1]);
 });
 
 test("L4: a revoked secret parks the channel with its cure, and the answer waits for the mending", async () => {

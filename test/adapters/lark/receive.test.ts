@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect, spyOn, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { connect as connectTcp, createServer } from "node:net";
 import { adapterRig, failure, never, stoppedAfterEach, until } from "../../../kit/index.ts";
@@ -53,18 +53,34 @@ describe("the long connection", () => {
     await until(() => lark.events.pending() === 0);
   });
 
-  test("L1: each pong promises the next, and one without an interval starts no storm of pings", async () => {
-    const { lark, rig, connect } = await larkRig(keep, { pingSeconds: 0.01 });
-    lark.events.pong = JSON.stringify({ PingInterval: 300 });
-    const { promises, abort } = await connect();
-    await until(() => lark.events.pings === 2 && promises.length === 3);
-    expect([promises[0], promises[2]]).toEqual([15_010, 315_000]);
-    abort();
+  test.each([
+    [120, { PingInterval: 300 }, 120, 300],
+    [120, {}, 120, 120],
+    [120, null, 120, 120],
+    [1e7, { PingInterval: 0.001 }, 3600, 1],
+    [0.001, { PingInterval: 1e7 }, 1, 3600],
+  ])(
+    "L1: told %d s and then %j, it expects a pong in %d s and then in %d s",
+    async (pingSeconds, pong, first, then) => {
+      const { lark, connect } = await larkRig(keep, { pingSeconds });
+      lark.events.pong = JSON.stringify(pong);
+      const { promises } = await connect();
+      await until(() => promises.length > 1);
+      lark.say({ from: MIRA, text: "hi" });
+      await until(() => lark.events.pending() === 0);
+      expect([promises[0], promises.at(-1)]).toEqual([first, then].map((seconds) => (seconds + 15) * 1000));
+    },
+  );
 
-    lark.events.pong = "{}";
-    const again = rig.connect();
-    await until(() => again.promises.length > 3);
-    expect(new Set(again.promises)).toEqual(new Set([15_010]));
+  test("the SDK's own timer gets the bounded interval, so no storm of pings starts", async () => {
+    const timers = spyOn(globalThis, "setTimeout");
+    keep({ stop: () => timers.mockRestore() });
+    const { lark, connect } = await larkRig(keep, { pingSeconds: 0.001 });
+    lark.events.pong = JSON.stringify({ PingInterval: 1e7 });
+    await connect();
+    await until(() => lark.events.pings >= 2);
+    const delays = timers.mock.calls.filter(([action]) => action.name.includes("pingLoop")).map(([, ms]) => ms);
+    expect(delays).toEqual([1000, 3_600_000]);
   });
 
   test("a message that is being stored when the connection is ended is still acknowledged", async () => {

@@ -62,9 +62,9 @@ describe("sending", () => {
   });
 
   test.each([
-    [{ code: 99991403, status: 429 }, "login"],
-    [{ code: 99991672 }, "login"],
-    [{ code: 230006 }, "login"],
+    [{ code: 99991403, status: 429 }, "hold"],
+    [{ code: 99991672 }, "hold"],
+    [{ code: 230006 }, "hold"],
     [{ code: 99991400 }, "retry"],
     [{ code: 230020 }, "retry"],
     [{ code: 230049, status: 200 }, "retry"],
@@ -78,6 +78,21 @@ describe("sending", () => {
     const { lark, send } = await larkRig(keep);
     lark.fail("send", fault);
     expect(await failure(send("x"))).toMatchObject({ next });
+  });
+
+  test.each([
+    [99991403, 1],
+    [99991672, 1],
+    [99991663, 1],
+    [230006, 1],
+    [230027, 1],
+    [230002, 0],
+    [230020, 0],
+  ])("a send refused with %d raises %d alerts", async (code, alerts) => {
+    const { lark, rig, send } = await larkRig(keep);
+    lark.fail("send", { code }, { times: 2 });
+    expect((await failure(send("x"))).next).not.toBe("login");
+    expect(rig.logs.filter(({ cure }) => cure)).toHaveLength(alerts);
   });
 
   test("a missing permission for reactions does not park the channel", async () => {

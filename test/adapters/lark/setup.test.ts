@@ -65,7 +65,7 @@ describe("N2: the doctor", () => {
   test("passes a whole app, and opens no connection and sends nothing", async () => {
     const { lark, adapter } = await larkRig(keep);
     expect((await adapter.diagnose(never)).map(({ status }) => status)).toEqual(["ok", "ok", "ok"]);
-    expect(lark.calls.map(({ name }) => name)).toEqual(["token", "botInfo", "scopes", "discover"]);
+    expect(lark.calls.map(({ name }) => name)).toEqual(["token", "token", "botInfo", "scopes", "discover"]);
     expect(lark.events.opened).toBe(0);
   });
 
@@ -87,6 +87,18 @@ describe("N2: the doctor", () => {
   ])("names a faulty %s", async (setting, settings) => {
     const found = await faults(await larkRig(keep, { settings }));
     expect(found).toMatchObject([{ status: "fail", setting, cure: expect.any(String) }]);
+  });
+
+  test("does not take a token that it already has as proof of the secret", async () => {
+    const { lark, adapter } = await larkRig(keep);
+    await adapter.diagnose(never);
+    lark.fail("token", { code: 10014, status: 200 });
+    expect(await adapter.diagnose(never)).toMatchObject([{ status: "fail", setting: "app_secret" }]);
+  });
+
+  test("says that it did not check a webhook's key", async () => {
+    const found = await faults(await larkRig(keep, { settings: { mode: "webhook" } }));
+    expect(found).toMatchObject([{ status: "warning", setting: "encrypt_key" }]);
   });
 
   test("names an address at which something else answers", async () => {

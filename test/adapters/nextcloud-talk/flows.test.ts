@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { stoppedAfterEach, until } from "../../../kit/index.ts";
 import { nextcloudTalkSimulator, visible } from "../../simulators/nextcloud-talk.ts";
 import { finish, prompt, reasons } from "../../support/flows.ts";
+import { loopbackProxy } from "../../support/loopback-proxy.ts";
 import { startWorld } from "../../support/world.ts";
 import { OTHER_ROOM, ROOM } from "./rig.ts";
 
@@ -123,3 +124,11 @@ test("200 reloads leave no timer, and a channel that answers", async () => {
   await say({ text: "!200 hello" });
   expect(shown()).toEqual(["re: hello"]);
 }, 30_000);
+
+test("answers go through the channel's proxy", async () => {
+  const proxy = keep(loopbackProxy());
+  const { say, shown } = await talkWorld({ channel: { proxy: proxy.url } });
+  await say({ text: "@Turnpike hello" });
+  expect(shown()).toEqual(["re: hello"]);
+  expect(proxy.paths.join()).toContain(`/bot/${ROOM}/message`);
+});

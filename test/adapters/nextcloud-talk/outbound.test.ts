@@ -167,3 +167,15 @@ test("N2: the doctor names base_url when the server is down", async () => {
   talk.down();
   expect(await adapter.diagnose(never)).toMatchObject([{ status: "fail", setting: "base_url" }]);
 });
+
+test("N2: without doctor_chat, the doctor says that a wrong secret went unchecked", async () => {
+  const { adapter } = await talkRig(keep, { secret: "x".repeat(40) });
+  const message = expect.stringMatching(/secret was not checked.*doctor_chat/);
+  expect((await adapter.diagnose(never))[1]).toMatchObject({ status: "warning", setting: "doctor_chat", message });
+});
+
+test("a 401 is reported to the admins with its cure", async () => {
+  const { rig, adapter } = await talkRig(keep, { secret: "x".repeat(40) });
+  await failure(adapter.send(inRoom(), outgoing("hi"), never));
+  expect(rig.logs).toMatchObject([{ level: "warn", cure: expect.stringContaining("Enable the bot") }]);
+});

@@ -1,54 +1,5 @@
-import { expect } from "bun:test";
-import { weixin } from "../../../adapters/weixin/definition.ts";
-import { adapterContract, httpFaults } from "../../../kit/index.ts";
-import { MIRA, weixinSimulator } from "../../simulators/weixin.ts";
+import { weixin as definition } from "../../../adapters/weixin/definition.ts";
+import { adapterContract } from "../../../kit/index.ts";
+import harnesses from "./harness.ts";
 
-const faults = { ...httpFaults, refusal: { json: { ret: -2, errmsg: "prepare failed" } } };
-
-function simulate(clock, switches) {
-  const wx = weixinSimulator({ now: clock.now, ...switches });
-  return {
-    settings: { ...wx.settings, max_characters: wx.switches.textLimit },
-    secrets: [wx.settings.token],
-    user: MIRA,
-    say: ({ text }) => ({ ...wx.say({ text }), chat: MIRA }),
-    redeliver: (said) => wx.redeliver(said, switches.copies),
-    sayMalformed: (text) => wx.push({ from_user_id: MIRA, item_list: text }),
-    unacknowledged: wx.pending,
-    shown: (chat) => wx.messages(chat).map(({ text }) => text),
-    sends: () => wx.callsTo("sendmessage").length,
-    failSend: (fault) => wx.fail("sendmessage", faults[fault]),
-    revoke: wx.revoke,
-    down: wx.down,
-    stop() {
-      wx.stop();
-      expect(wx.violations).toEqual([]);
-    },
-  };
-}
-
-const harness = {
-  definition: weixin,
-  receives: "listen",
-  lacks: {
-    groups: "a bot cannot be put in a group",
-    senderNames: "WeChat gives only an id",
-    echo: "a bot's own messages are not delivered to it",
-  },
-  next: { "server-error": "unknown", "gateway-page": "unknown", refusal: "hold" },
-};
-
-const otherwise = {
-  cursor: "replays",
-  copies: "new",
-  dropsRepeatedClientId: true,
-  deadTokenField: "ret",
-  startChecksToken: false,
-  fullUrls: false,
-  textLimit: 4000,
-};
-adapterContract("WeChat", { ...harness, simulate: (clock) => simulate(clock, {}) });
-adapterContract("WeChat, with the disputed points the other way,", {
-  ...harness,
-  simulate: (clock) => simulate(clock, otherwise),
-});
+for (const harness of harnesses) adapterContract(harness.name, { ...harness, definition });

@@ -2,10 +2,11 @@ import { expect, test } from "bun:test";
 import { MIRA } from "../../simulators/weixin.ts";
 import { until } from "../../support/clock.ts";
 import { asked, finish, prompt, reasons } from "../../support/flows.ts";
+import { loopbackProxy } from "../../support/loopback-proxy.ts";
 import { startWorld } from "../../support/world.ts";
 import { weixinRigs } from "./rig.ts";
 
-const { simulate } = weixinRigs();
+const { keep, simulate } = weixinRigs();
 const HOUR = 3_600_000;
 const channelOn = (wx) => ({ type: "weixin", ...wx.settings, agent: "assistant", allow_users: [wx.settings.user_id] });
 
@@ -225,3 +226,17 @@ test("200 reloads leave one poll and no stray timer, and another person's channe
   expect([shown(), other.messages(), other.callsTo("getupdates").length]).toEqual([["re: hi"], [], 1]);
   await until(() => wx.polling() === 1 && world.clock.pending().length === timers);
 }, 30_000);
+
+test("polls, answers and files go through the channel's proxy", async () => {
+  const proxy = keep(loopbackProxy());
+  const { world, wx, say, shown } = await start({ settings: { proxy: proxy.url } });
+  await say("hello");
+  await until(() => shown().length > 0);
+  expect(shown()).toEqual(["re: hello"]);
+  const { adapter } = world.app.channels.get("wx");
+  const item = { type: 4, file_item: { media: wx.cdn.keep(Buffer.from("bytes")) } };
+  const [{ parts }] = adapter.translate({ from_user_id: MIRA, item_list: [item] });
+  const file = await adapter.download(parts[0].source.reference, new AbortController().signal);
+  expect(await new Response(file).text()).toBe("bytes");
+  for (const path of ["/getupdates", "/sendmessage", "/download"]) expect(proxy.paths.join()).toContain(path);
+});
