@@ -12,7 +12,9 @@ import { diagnose } from "./diagnose.ts";
 import { Gateway } from "./gateway.ts";
 import { translate } from "./inbound.ts";
 import { qqDialect } from "./markup.ts";
+import { Numbers } from "./numbers.ts";
 import { Outbound } from "./outbound.ts";
+import { BARRED, CURES, isRefusal } from "./refusals.ts";
 import type { Receiver } from "./socket.ts";
 import { Streams } from "./stream.ts";
 import { Uploads } from "./upload.ts";
@@ -59,7 +61,7 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
   const api = new Api(settings, context);
   const receiver = createReceiver(settings, api, context);
   const gateway = new Gateway(settings, api, receiver, context);
-  const outbound = new Outbound(settings, api);
+  const outbound = new Outbound(settings, api, new Numbers(context.storage));
   const uploads = new Uploads(api, context);
   const capabilities = { private: capabilitiesFor("private", settings), group: capabilitiesFor("group", settings) };
 
@@ -71,8 +73,16 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
       : { listen: (connection) => gateway.listen(connection) }),
 
     async send(to, message, signal) {
-      if (!message.attachment) return outbound.text(to, message, signal);
-      return outbound.media(to, await uploads.upload(to.conversation, message.attachment, signal), signal);
+      try {
+        if (!message.attachment) return await outbound.text(to, message, signal);
+        const fileInfo = await uploads.upload(to.conversation, message.attachment, signal);
+        return await outbound.media(to, message, fileInfo, signal);
+      } catch (error) {
+        if (isRefusal(error, ...BARRED, "unentitled")) {
+          context.alert(`QQ refuses the bot's messages: ${error.says}`, error.details.cure ?? CURES.standing);
+        }
+        throw error;
+      }
     },
 
     draft: new Streams(settings, api, context.storage),

@@ -37,8 +37,10 @@ export function parseJson(text: string): unknown {
   }
 }
 
+const CHATS = "/v2/";
+
 export function chatPath({ kind, chat }: Conversation): string {
-  return `/v2/${kind === "private" ? "users" : "groups"}/${encodeURIComponent(chat)}`;
+  return `${CHATS}${kind === "private" ? "users" : "groups"}/${encodeURIComponent(chat)}`;
 }
 
 /** For a call that does no harm when it is repeated. */
@@ -54,7 +56,7 @@ export class Api {
     private readonly settings: Settings,
     private readonly context: AdapterContext,
   ) {
-    this.token = new AccessToken(context.clock, (signal) => this.#issue(signal));
+    this.token = new AccessToken(context.clock, (signal) => this.signIn(signal));
   }
 
   call<Answer>(call: Call<Answer>, signal: AbortSignal): Promise<Answer> {
@@ -92,7 +94,8 @@ export class Api {
     throw new PlatformError("fatal", "QQ's file server redirected too often");
   }
 
-  async #issue(signal: AbortSignal): Promise<IssuedToken> {
+  /** Asks QQ for a token, whether or not one is kept. */
+  async signIn(signal: AbortSignal): Promise<IssuedToken> {
     const { app_id: appId, app_secret: clientSecret, token_url } = this.settings;
     const call = { to: "issue a token", body: { appId, clientSecret }, answer: issued };
     const { access_token, expires_in } = await this.#request(token_url, call, {}, signal).catch((error: unknown) => {
@@ -123,7 +126,8 @@ export class Api {
     const codes = [...new Set(Object.values(verdict.safeParse(json).data ?? {}))].filter(Boolean);
     if (!response.ok || codes.length > 0) {
       const trace = /^[\w-]{1,64}$/.exec(response.headers.get("x-tps-trace-id") ?? "")?.[0];
-      throw new Refusal(to, codes, response.status, trace, statusError(response, "QQ", this.context.clock.now()));
+      const call = { to, shows, inChat: url.startsWith(this.settings.api_url + CHATS) };
+      throw new Refusal(call, codes, response.status, trace, statusError(response, "QQ", this.context.clock.now()));
     }
     const parsed = answer.safeParse(json);
     if (parsed.success) return parsed.data;

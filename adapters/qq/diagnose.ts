@@ -20,7 +20,8 @@ function findingOf(error: unknown, address: string): Finding {
 export async function diagnose({ mode, app_id }: Settings, api: Api, signal: AbortSignal): Promise<Finding[]> {
   const findings: Finding[] = [];
   try {
-    await api.token.get(signal);
+    // A kept token says nothing of the secret as it is now.
+    await api.signIn(signal);
     findings.push({ status: "ok", message: `The bot ${app_id} signs in` });
     const call = { to: "describe its gateway", method: "GET", path: "/gateway/bot", answer: offer } as const;
     const { session_start_limit: limit } = await api.call(call, signal);

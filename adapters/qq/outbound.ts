@@ -1,9 +1,16 @@
 import * as z from "zod";
-import type { Button, Destination, OutgoingMessage, Sent } from "../../src/contract/index.ts";
+import {
+  type Button,
+  type Destination,
+  type OutgoingMessage,
+  PlatformError,
+  type Sent,
+} from "../../src/contract/index.ts";
 import { type Api, chatPath } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import type { ReplyContext } from "./inbound.ts";
 import { defanged, disarmed, markdownOf } from "./markup.ts";
+import type { Numbers, Passive } from "./numbers.ts";
 import { isRefusal } from "./refusals.ts";
 
 const [TEXT, MARKDOWN, TYPING, MEDIA] = [0, 2, 6, 7];
@@ -11,6 +18,8 @@ const [CALLBACK, EVERYONE] = [1, 2];
 const [ROWS, BUTTONS_A_ROW, LONGEST_LABEL] = [5, 5, 10];
 // A refused send may have used up its number, so a repaired one takes another, far above those that are handed out.
 const REPAIR_STEP = 10_000;
+// Numbers stay below 65,536.
+const MOST_REPAIRS = 6;
 
 export const receipt = z.object({
   id: z.string().min(1),
@@ -22,13 +31,6 @@ export const receipt = z.object({
 
 /** A quote names a message by its index, and nothing else that we do names it at all. */
 export const sentOf = ({ id, ext_info }: z.output<typeof receipt>): Sent => ({ id: ext_info?.ref_idx ?? id });
-
-/** What makes a send a reply. It is empty for a proactive one. */
-export interface Passive {
-  msg_id?: string;
-  event_id?: string;
-  msg_seq?: number;
-}
 
 const contextOf = ({ inReplyTo }: Destination): ReplyContext => (inReplyTo?.replyContext ?? {}) as ReplyContext;
 
@@ -55,34 +57,25 @@ function keyboardOf(buttons: Button[]): object {
   return { content: { rows: rows.map((row) => ({ buttons: row })) } };
 }
 
+interface Wording {
+  content: object;
+  /** What to send instead, if that may mend this refusal. */
+  repair?(error: unknown): Wording | undefined;
+}
+
 export class Outbound {
   constructor(
     private readonly settings: Settings,
     private readonly api: Api,
+    private readonly numbers: Numbers,
   ) {}
 
-  /** Shared code can make markup plainer. Dropping buttons and defanging links are left to us. */
-  async text(to: Destination, message: OutgoingMessage, signal: AbortSignal, repairs = 0): Promise<Sent> {
-    const { text, format, buttons } = message;
-    const keyboard = buttons?.length ? keyboardOf(buttons) : undefined;
-    const rich = this.settings.markdown && (format === "markup" || keyboard !== undefined);
-    const quoted = message.quote ? contextOf(to).index : undefined;
-    const content = rich
-      ? { msg_type: MARKDOWN, markdown: { content: markdownOf(message) }, keyboard }
-      : { msg_type: TEXT, content: disarmed(text), message_reference: quoted && { message_id: quoted } };
-    try {
-      return await this.#post(to, content, signal, repairs);
-    } catch (error) {
-      if (keyboard && isRefusal(error, "keyboard", "markdown", "link")) {
-        return this.text(to, { ...message, buttons: undefined }, signal, repairs + 1);
-      }
-      if (rich || !isRefusal(error, "link") || defanged(text) === text) throw error;
-      return this.text(to, { ...message, text: defanged(text) }, signal, repairs + 1);
-    }
+  text(to: Destination, message: OutgoingMessage, signal: AbortSignal): Promise<Sent> {
+    return this.#post(to, message, this.#wording(to, message), signal);
   }
 
-  media(to: Destination, fileInfo: string, signal: AbortSignal): Promise<Sent> {
-    return this.#post(to, { msg_type: MEDIA, media: { file_info: fileInfo } }, signal);
+  media(to: Destination, message: OutgoingMessage, fileInfo: string, signal: AbortSignal): Promise<Sent> {
+    return this.#post(to, message, { content: { msg_type: MEDIA, media: { file_info: fileInfo } } }, signal);
   }
 
   /** Only a private chat has it. It cannot be switched off, and fades after a minute. */
@@ -94,14 +87,50 @@ export class Outbound {
     await this.api.call({ to: "show typing", path, body, answer: z.unknown() }, signal);
   }
 
-  async #post(to: Destination, content: object, signal: AbortSignal, repairs = 0): Promise<Sent> {
+  /** Shared code can make markup plainer. Dropping buttons and defanging links are left to us. */
+  #wording(to: Destination, message: OutgoingMessage): Wording {
+    const { text, format, buttons } = message;
+    const keyboard = buttons?.length ? keyboardOf(buttons) : undefined;
+    const rich = this.settings.markdown && (format === "markup" || keyboard !== undefined);
+    const quoted = message.quote ? contextOf(to).index : undefined;
+    return {
+      content: rich
+        ? { msg_type: MARKDOWN, markdown: { content: markdownOf(message) }, keyboard }
+        : { msg_type: TEXT, content: disarmed(text), message_reference: quoted && { message_id: quoted } },
+      repair: (error) => {
+        if (keyboard && isRefusal(error, "keyboard", "markdown", "link")) {
+          return this.#wording(to, { ...message, buttons: undefined });
+        }
+        if (rich || !isRefusal(error, "link") || defanged(text) === text) return undefined;
+        return this.#wording(to, { ...message, text: defanged(text) });
+      },
+    };
+  }
+
+  /** A used number means "delivered" only if a try under it went unanswered. Otherwise the send takes another. */
+  async #post(
+    to: Destination,
+    { possibleRepeat }: OutgoingMessage,
+    first: Wording,
+    signal: AbortSignal,
+  ): Promise<Sent> {
     const path = `${chatPath(to.conversation)}/messages`;
-    const body = { ...content, ...passiveOf(to, repairs) };
-    try {
-      return sentOf(await this.api.call({ to: "send a message", path, body, answer: receipt, shows: true }, signal));
-    } catch (error) {
-      if (isRefusal(error, "alreadySent")) return {};
-      throw error;
+    let wording = first;
+    for (let repairs = 0; repairs <= MOST_REPAIRS; repairs++) {
+      const passive = passiveOf(to, repairs);
+      const body = { ...wording.content, ...passive };
+      try {
+        return sentOf(await this.api.call({ to: "send a message", path, body, answer: receipt, shows: true }, signal));
+      } catch (error) {
+        if (isRefusal(error, "inReview")) return {};
+        const used = isRefusal(error, "numberUsed") && passive.msg_seq !== undefined;
+        if (used && possibleRepeat && !(await this.numbers.wasRefused(passive))) return {};
+        const next = used ? wording : wording.repair?.(error);
+        if (!next) throw error;
+        await this.numbers.noteRefused(passive);
+        wording = next;
+      }
     }
+    throw new PlatformError("hold", "QQ refused to send a message under any number that was tried");
   }
 }

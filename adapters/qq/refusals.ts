@@ -15,8 +15,9 @@ interface Meaning {
 }
 
 const MEANINGS = {
-  // The last two were accepted, and wait for QQ's review.
-  alreadySent: { next: "fatal", says: "it already has this message", codes: [40054005, 304023, 304024] },
+  // Not proof that anything was shown: a refused send may use up its number, and a closed stream may answer so too.
+  numberUsed: { next: "fatal", says: "the reply's number has been used", codes: [40054005] },
+  inReview: { next: "fatal", says: "it has taken the message for review", codes: [304023, 304024] },
   staleToken: { next: "retry", says: "the token is not valid", codes: [11241, 11243, 11244], cure: CURES.address },
   credentials: {
     next: "login",
@@ -36,7 +37,7 @@ const MEANINGS = {
   busy: {
     next: "retry",
     says: "it is busy, or the calls come too fast",
-    codes: [100001, 50001, 50002, 50055001, 50055002, 40054006, 11242, 11252, 40034100],
+    codes: [100001, 50001, 50002, 50055001, 50055002, 40054006, 11242, 11252],
   },
   partPending: { next: "retry", says: "it has not stored the part yet", codes: [40093001] },
   upload: { next: "retry", says: "the upload failed", codes: [304080, 304082, 304083, 40034004, 850026, 850027] },
@@ -50,6 +51,7 @@ const MEANINGS = {
     says: "the bot may not write here unprompted",
     codes: [40034105, 40034102, 40034122, 40054013],
   },
+  rationed: { next: "hold", says: "the bot has sent too many unprompted messages", codes: [40034100] },
   muted: { next: "hold", says: "the bot is muted", codes: [40054002, 850018] },
   markdown: { next: "plainer", says: "Markdown is not allowed", codes: [40034011, 40034124, 40034127, 304036, 50056] },
   keyboard: { next: "plainer", says: "buttons are not allowed", codes: [304037, 305007, 40034029] },
@@ -65,13 +67,23 @@ const MEANINGS = {
 
 type Reason = keyof typeof MEANINGS;
 
+/** Refusals of the bot itself, which only an admin can cure. */
+export const BARRED = ["allowlist", "banned"] as const;
+
+/** Parking the channel over a send would stop it receiving, so only signing in and connecting can do that. */
+function nextStep(reason: Reason, inChat: boolean): NextStep {
+  return inChat && BARRED.some((barred) => barred === reason) ? "hold" : MEANINGS[reason].next;
+}
+
 /** QQ's own "no". Its wording is left out, since that may repeat the message. */
 export class Refusal extends PlatformError {
   readonly reason: Reason | undefined;
+  /** The reason in words, the same for every call. */
+  readonly says: string | undefined;
 
   /** The status is a poor guide, so `byStatus` counts only when neither of the body's codes is known. */
   constructor(
-    to: string,
+    { to, shows, inChat }: { to: string; shows?: boolean; inChat: boolean },
     codes: number[],
     readonly status: number,
     trace: string | undefined,
@@ -84,8 +96,15 @@ export class Refusal extends PlatformError {
     const meaning: Meaning | undefined = reason && MEANINGS[reason];
     const evidence = [`HTTP ${status}`, ...codes.map((code) => `code ${code}`), ...(trace ? [`trace ${trace}`] : [])];
     const message = `QQ refused to ${to}${meaning ? `: ${meaning.says}` : ""} (${evidence.join(", ")})`;
-    super(meaning?.next ?? byStatus.next, message, meaning ? { cure: meaning.cure } : byStatus.details);
+    // A server that failed, or a gateway before it, may have shown the message first.
+    const unexplained = shows && status >= 500 ? "unknown" : byStatus.next;
+    super(
+      reason ? nextStep(reason, inChat) : unexplained,
+      message,
+      meaning ? { cure: meaning.cure } : byStatus.details,
+    );
     this.reason = reason;
+    this.says = meaning?.says;
   }
 }
 

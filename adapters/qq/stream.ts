@@ -11,7 +11,8 @@ import {
 import { type Api, chatPath } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { disarmed, markdownOf } from "./markup.ts";
-import { type Passive, passiveOf, receipt, sentOf } from "./outbound.ts";
+import type { Passive } from "./numbers.ts";
+import { passiveOf, receipt, sentOf } from "./outbound.ts";
 import { isRefusal, Refusal } from "./refusals.ts";
 
 const [GENERATING, FINISHED] = [1, 10];
@@ -36,13 +37,16 @@ interface Frame {
   content_raw: string;
 }
 
-const isFinal = (error: unknown): error is Refusal => error instanceof Refusal && error.next !== "retry";
+const isFinal = (error: unknown): error is Refusal =>
+  error instanceof Refusal && error.next !== "retry" && error.next !== "unknown";
 const textOf = ({ type }: Stream, content: Content): string =>
   type === "markdown" ? markdownOf(content) : disarmed(content.text);
 
 /** A private chat's streamed message, which can only grow. */
 export class Streams implements NativeDraft {
   readonly appendOnly = true;
+  /** Finishing may be repeated, and what QQ has just confirmed is not in doubt. */
+  #lastFinished: { handle: string; sent: Sent } | undefined;
 
   constructor(
     private readonly settings: Settings,
@@ -60,24 +64,30 @@ export class Streams implements NativeDraft {
       const { id, index } = await this.#push(to, stream, frame, signal);
       return JSON.stringify({ ...stream, id: stream.id ?? id, text, index: index + 1 });
     } catch (error) {
-      // An earlier try opened it after all, and its id is lost.
-      if (!stream.id && isRefusal(error, "alreadySent")) return undefined;
+      // It may be open, but its id is not known.
+      if (!stream.id && isRefusal(error, "numberUsed", "inReview")) return undefined;
       throw isFinal(error) ? new PlatformError("anew", error.message) : error;
     }
   }
 
   async finish(to: Destination, handle: string, message: OutgoingMessage, signal: AbortSignal): Promise<Sent> {
+    if (this.#lastFinished?.handle === handle) return this.#lastFinished.sent;
     const stream: Stream = JSON.parse(handle);
     const text = textOf(stream, message);
     let cause = "the answer cannot continue the stream that was begun";
     if (text.startsWith(stream.text) && !message.attachment && !message.buttons?.length) {
       try {
         const frame = { input_mode: "replace", input_state: FINISHED, content_raw: text } as const;
-        return (await this.#push(to, stream, frame, signal)).sent;
+        const { sent } = await this.#push(to, stream, frame, signal);
+        this.#lastFinished = { handle, sent };
+        return sent;
       } catch (error) {
         if (!isFinal(error)) throw error;
-        if (isRefusal(error, "alreadySent") && !(await this.#abandoned()).includes(stream.id)) return {};
         cause = error.message;
+        if (isRefusal(error, "inReview")) return {};
+        // Unless an earlier try went unanswered, whatever closed the stream did not give it the answer.
+        const mayBeWhole = message.possibleRepeat && isRefusal(error, "numberUsed");
+        if (mayBeWhole && !(await this.#abandoned()).includes(stream.id)) return {};
       }
     }
     await this.#abandon(to, stream, signal);
@@ -118,7 +128,7 @@ export class Streams implements NativeDraft {
         return { id: answer.id, index, sent: sentOf(answer) };
       } catch (error) {
         // No code is documented for a wrong index.
-        const mayBeTheIndex = isFinal(error) && [undefined, "malformed", "alreadySent"].includes(error.reason);
+        const mayBeTheIndex = isFinal(error) && [undefined, "malformed", "numberUsed"].includes(error.reason);
         if (!stream.id || !mayBeTheIndex || index >= stream.index + MOST_LOST_FRAMES) throw error;
       }
     }

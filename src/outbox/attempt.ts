@@ -93,7 +93,7 @@ export class Attempt {
 
     const { next } = error;
     const mayBeTheMarkup = (next === "plainer" || next === "shorter") && delivery.markup !== null;
-    if (next === "retry" || next === "login") this.#retry(error.details.retryAfterMs);
+    if (next === "retry" || next === "login") this.#retryRefused(error.details.retryAfterMs);
     else if (next === "unknown") this.#resend(detail);
     else if (next === "hold") this.#hold(detail);
     else if (next === "shorter" && delivery.plain.length > SHORTEST_PART) this.#halve();
@@ -126,12 +126,19 @@ export class Attempt {
     return {
       key,
       quote: quote === 1,
-      possibleRepeat: marked || unanswered > 0,
+      // Under a new number, the platform can have nothing that this repeats.
+      possibleRepeat: this.#numbered ? this.#route.again === true && unanswered > 0 : marked || unanswered > 0,
       interim: aside === 1 || undefined,
       buttons: buttons ? JSON.parse(buttons) : undefined,
       format: markup === null ? "plain" : "markup",
       text: attachment === null ? pieces.filter(Boolean).join("\n\n") : "",
     };
+  }
+
+  /** A refusal may use up the number, and the platform would then drop the next try as a repeat. */
+  #retryRefused(askedMs: number | undefined): void {
+    if (this.#numbered) this.#unbook("refund");
+    this.#retry(askedMs);
   }
 
   #retry(askedMs = 0): void {

@@ -1,12 +1,15 @@
 import { expect, test } from "bun:test";
+import { connect, createServer } from "node:net";
 import { stoppedAfterEach } from "../../../kit/index.ts";
+import { en } from "../../../src/notices/en.ts";
 import { MINUTE, SECOND } from "../../../src/runtime/clock.ts";
 import { answering, atRest, states } from "../../outbox/support.ts";
 import { qqSimulator } from "../../simulators/qq.ts";
+import { Refused } from "../../simulators/qq-rules.ts";
 import { fakeClock, until } from "../../support/clock.ts";
 import { prompt, reasons } from "../../support/flows.ts";
 import { startWorld } from "../../support/world.ts";
-import { GROUP, MEMBER, MIRA } from "./rig.ts";
+import { ALWAYS, GROUP, MEMBER, MIRA } from "./rig.ts";
 
 const keep = stoppedAfterEach();
 // The clock jumps, which no heartbeat's answer can keep up with.
@@ -100,6 +103,109 @@ test("D7, D5: a reply keeps its message and its number over a restart", async ()
   await until(() => states(world).join() === "sent");
   expect(await shown(GROUP, 1)).toMatchObject([{ text: "re: hi", replyTo: id, sequence: 1 }]);
   expect(qq.callsTo("messages").map(({ refused }) => refused)).toEqual([undefined, 40054005]);
+});
+
+/** The group's texts, once its one answer counts as sent. */
+async function delivered({ world, qq }) {
+  await world.advanceUntil(() => states(world).join() === "sent", { stepMs: 200 });
+  return qq.messages(GROUP).map(({ text }) => text);
+}
+
+test.each([{ status: 429, code: 100001 }, { status: 502, html: true }, "reset", "apply-then-reset", "apply-then-hang"])(
+  "D5: a repaired reply that meets %j shows once",
+  async (fault) => {
+    const flow = await qqWorld({ rules: { links: false } });
+    const { world, qq } = flow;
+    qq.fail("messages", fault, { when: (body) => body.msg_seq > 10_000 });
+    world.model.next(() => "See https://example.test");
+    flow.inGroup("where?");
+    await until(() => qq.callsTo("messages").length >= 3);
+    if (fault === "apply-then-hang") await world.crash();
+    expect(await delivered(flow)).toEqual([expect.stringMatching(/^See https:..example。test$/)]);
+  },
+);
+
+test("D5: a refused number is no delivery after a restart either", async () => {
+  const flow = await qqWorld({ rules: { links: false } });
+  flow.qq.fail("messages", "reset", { when: (body) => body.msg_seq > 10_000 });
+  flow.world.model.next(() => "See https://example.test");
+  flow.inGroup("where?");
+  await until(() => flow.qq.callsTo("messages").length === 3);
+  await flow.world.crash();
+  expect(await delivered(flow)).toEqual(["See https://example。test"]);
+});
+
+test.each([
+  ["a first try", false],
+  ["the repeat of an unanswered one", true],
+])("D5: a busy QQ that uses up the number of %s loses nothing", async (_, unanswered) => {
+  const flow = await qqWorld();
+  if (unanswered) flow.qq.fail("messages", "reset");
+  let refusals = 1;
+  // This rule is read after the number has been taken.
+  Object.defineProperty(flow.qq.rules, "markdown", {
+    get() {
+      if (refusals-- > 0) throw new Refused(50002, 500);
+      return true;
+    },
+  });
+  flow.inGroup("hi");
+  const [text] = await delivered(flow);
+  expect([text.endsWith("re: hi"), text.startsWith(en.possibleRepeat)]).toEqual([true, unanswered]);
+});
+
+test("D7: an answer over the proactive rate is held, until a message addresses the bot", async () => {
+  const { world, qq, inGroup, shown } = await qqWorld({ rules: { proactive: true, receiveAll: true } });
+  qq.fail("messages", { status: 429, code: 40034100 });
+  inGroup("old", { at: world.clock.now() - 6 * MINUTE });
+  await until(() => states(world).includes("held"));
+  inGroup("chatter", { mention: false });
+  const { id } = inGroup("hello?");
+  expect(await shown(GROUP, 2)).toMatchObject([{ text: "re: old", replyTo: id }, { text: "re: hello?" }]);
+});
+
+test.each([
+  [40054016, "held"],
+  [11254, "held"],
+  [11265, "held"],
+  [11298, "held"],
+  [11253, "failed"],
+])("L4: a send refused with %d is %s, an admin is told, and the channel goes on", async (code, state) => {
+  const { world, qq, inGroup } = await qqWorld();
+  let barred = true;
+  qq.fail("messages", { status: 400, code }, { ...ALWAYS, when: () => barred });
+  inGroup("one");
+  await until(() => states(world).includes(state));
+  await until(() => world.platform.sent.some(({ text }) => text.includes("QQ refuses the bot")));
+  expect(world.health("qq").state).toBe("healthy");
+  barred = false;
+  inGroup("two");
+  await until(() => qq.messages(GROUP).at(-1)?.text === "re: two");
+  expect(qq.messages(GROUP)).toHaveLength(state === "held" ? 2 : 1);
+});
+
+test("the gateway and the API go through the channel's proxy", async () => {
+  const heads = [];
+  const proxy = createServer((client) => {
+    client.on("error", () => {});
+    client.once("data", (head) => {
+      const [line, port] = /^\w+ (?:http:..)?127\.0\.0\.1:(\d+)\S*/.exec(head);
+      heads.push(line);
+      const server = connect(port, "127.0.0.1").on("error", () => {});
+      if (line.startsWith("CONNECT")) client.write("HTTP/1.1 200 OK\r\n\r\n");
+      else server.write(head);
+      client
+        .on("data", (bytes) => heads.push(String(bytes)))
+        .pipe(server)
+        .pipe(client);
+    });
+  }).listen(0, "127.0.0.1");
+  keep({ stop: () => proxy.close() });
+  const { qq, say, shown } = await qqWorld({ settings: { proxy: `http://127.0.0.1:${proxy.address().port}` } });
+  say("hi");
+  await shown(MIRA, 1);
+  const paths = ["/app/getAppAccessToken", "/gateway", `/v2/users/${MIRA}/messages`];
+  for (const seen of [`CONNECT ${new URL(qq.gateway.url).host}`, ...paths]) expect(heads.join()).toContain(seen);
 });
 
 test("D8: typing, a stream and an answer's parts share four numbers, and her next message allows the rest", async () => {

@@ -42,9 +42,11 @@ describe("sends", () => {
     [{ status: 500, code: 40034005 }, "hold"],
     [{ status: 404, code: 1, err_code: 40054007 }, "shorter"],
     [{ status: 400, code: 40054002 }, "hold"],
-    [{ status: 400, code: 40034100 }, "retry"],
+    [{ status: 400, code: 40034100 }, "hold"],
     [{ status: 500, code: 40054004 }, "fatal"],
-    [{ status: 401, code: 11298 }, "login"],
+    [{ status: 502, html: true }, "unknown"],
+    [{ status: 500, code: 7 }, "unknown"],
+    [{ status: 500, code: 50002 }, "retry"],
     [{ status: 403, code: 11253 }, "fatal"],
     [{ status: 400, code: 7 }, "fatal"],
     [{ status: 200, html: true }, "unknown"],
@@ -66,13 +68,24 @@ describe("sends", () => {
     const to = asked()(3);
     qq.fail("messages", "apply-then-reset");
     await failure(send(to, "once"));
-    expect(await send(to, "once")).toEqual({});
+    expect(await send(to, "once", { possibleRepeat: true })).toEqual({});
     expect(qq.messages(MIRA)).toMatchObject([{ text: "once", sequence: 3 }]);
   });
 
-  test("a message that is held for review counts as sent", async () => {
+  test("D5: a used number is no delivery on a first try, or for a send that has none", async () => {
     const { qq, asked, send } = await qqRig(keep);
-    qq.fail("messages", { status: 202, code: 304023 });
+    qq.fail("messages", { status: 400, code: 40054005 });
+    await send(asked()(), "x");
+    expect(qq.messages(MIRA)).toMatchObject([{ text: "x", sequence: 10_001 }]);
+    qq.fail("messages", { status: 400, code: 40054005 }, ALWAYS);
+    expect(await failure(send(asked()(), "y"))).toMatchObject({ next: "hold" });
+    const proactive = { conversation: asked()().conversation };
+    expect(await failure(send(proactive, "z", { possibleRepeat: true }))).toMatchObject({ next: "fatal" });
+  });
+
+  test.each([304023, 304024])("a message that is held for review (%d) counts as sent", async (code) => {
+    const { qq, asked, send } = await qqRig(keep);
+    qq.fail("messages", { status: 202, code });
     expect(await send(asked()(), "x")).toEqual({});
   });
 
@@ -109,7 +122,8 @@ describe("sends", () => {
   test.each(["keyboards", "markdown"])("S3: without %s, the text goes alone, and a repeat is dropped", async (rule) => {
     const { qq, asked, send } = await qqRig(keep, { rules: { [rule]: false, refusalUsesNumber: false } });
     const to = asked()();
-    for (const _ of [1, 2]) await send(to, "/auth grant 7", { format: "plain", buttons: BUTTONS });
+    for (const possibleRepeat of [false, true])
+      await send(to, "/auth grant 7", { format: "plain", buttons: BUTTONS, possibleRepeat });
     expect(qq.messages(MIRA)).toMatchObject([{ text: "/auth grant 7", format: "text" }]);
   });
 
@@ -191,8 +205,20 @@ describe("streams", () => {
     const { update, finish, shown } = await streamRig();
     const handle = await update("The answer");
     await update("The answer is 5", handle);
-    for (const _ of [1, 2]) expect(await failure(finish("The answer is 4", handle))).toMatchObject({ next: "anew" });
+    for (const possibleRepeat of [false, true])
+      expect(await failure(finish("The answer is 4", handle, { possibleRepeat }))).toMatchObject({ next: "anew" });
     expect(shown()).toEqual([["The answer is 5 …", false]]);
+  });
+
+  test("D5: a closed stream passes for the answer only after a try that went unanswered", async () => {
+    const { qq, update, finish, shown } = await streamRig();
+    const handle = await update("a");
+    qq.fail("stream_messages", { status: 502, html: true });
+    expect(await failure(finish("a b", handle))).toMatchObject({ next: "unknown" });
+    qq.fail("stream_messages", "apply-then-reset");
+    await failure(finish("a b", handle, { possibleRepeat: true }));
+    expect([await finish("a b", handle, { possibleRepeat: true }), shown()]).toEqual([{}, [["a b", false]]]);
+    expect(await failure(finish("a b c", handle))).toMatchObject({ next: "anew" });
   });
 
   test("a busy QQ leaves the stream to be finished later", async () => {
@@ -277,6 +303,13 @@ describe("files", () => {
 });
 
 describe("N2: the doctor", () => {
+  test("a kept token does not vouch for a secret that was reset", async () => {
+    const { qq, adapter, asked, send } = await qqRig(keep);
+    await send(asked()(), "x");
+    qq.revoke();
+    expect(await adapter.diagnose(never)).toMatchObject([{ status: "fail", setting: "app_secret" }]);
+  });
+
   test.each([
     ["all is well", () => {}, { status: "ok" }],
     ["the secret is wrong", (qq) => qq.revoke(), { status: "fail", setting: "app_secret" }],
