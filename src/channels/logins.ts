@@ -1,4 +1,4 @@
-import type { ChannelConfig } from "../config/config.ts";
+import type { ChannelConfig, Config } from "../config/config.ts";
 import type { LiveConfig } from "../config/live.ts";
 import { parseReference, secretName } from "../config/references.ts";
 import type { SecretStore } from "../config/secret-store.ts";
@@ -28,6 +28,18 @@ function methodOf(
     throw new OperatorError(`${name} has no such login. Choose from: ${logins.map(({ id }) => id).join(", ")}.`);
   const where = consoleUrl ? ` Get them at ${consoleUrl}` : "";
   throw new OperatorError(`${name} has no QR login: its credentials go in the config.${where}`);
+}
+
+/** The stored secrets that any setting but this one of this channel refers to. */
+function storedElsewhere(config: Config, channel: string, key: string): string[] {
+  const { channels, models, mcp, transcription, metrics } = config;
+  const own = channels.get(channel)?.secrets[key];
+  return [...channels.values(), ...models.values(), ...mcp.values(), transcription, metrics]
+    .flatMap(({ secrets }) => Object.values(secrets))
+    .flatMap((secret) => {
+      const reference = secret === own ? undefined : parseReference(secret.written);
+      return reference?.source === "secret" ? reference.target : [];
+    });
 }
 
 /** Each channel's newest login. Starting one ends the one before. */
@@ -83,7 +95,7 @@ export class Logins {
         continue;
       }
       // A name of its own, since the one in the config may be shared with another channel.
-      const secret = secretName(name, key);
+      const secret = secretName(name, key, storedElsewhere(this.liveConfig.current, name, key));
       this.services.redactor.add(value);
       await this.secrets.set(secret, value);
       const reference = parseReference(config.secrets[key]?.written ?? "");

@@ -9,15 +9,17 @@ export async function doctor(options: { config: string; json?: boolean }, start:
   await using door = await openDoor(options.config, start);
   if (!options.json) console.error("Asking each model and channel. A model that has to load first can take a while.");
   const findings = (await (await door.post("/doctor")).json()) as Diagnosis[];
-  const failed = findings.filter(({ status }) => status === "fail").length;
+  const count = (wanted: Diagnosis["status"]): number => findings.filter(({ status }) => status === wanted).length;
+  const failed = count("fail");
   if (options.json) printJson({ ok: failed === 0, findings });
-  else
-    console.log(
-      [...findings.flatMap(describe), "", failed === 0 ? "Ready." : `Not ready: ${failed} failed.`]
-        .map(oneLine)
-        .join("\n"),
-    );
+  else console.log([...findings.flatMap(describe), "", verdict(failed, count("warning"))].map(oneLine).join("\n"));
   return failed === 0 ? 0 : 1;
+}
+
+/** A warning may be of something that could not be checked, so it is never summed up as ready. */
+function verdict(failed: number, warned: number): string {
+  if (failed > 0) return `Not ready: ${failed} failed.`;
+  return warned > 0 ? `Nothing failed, but see the ${warned === 1 ? "warning" : `${warned} warnings`}.` : "Ready.";
 }
 
 function describe({ status, subject, setting, message, cure }: Diagnosis): string[] {

@@ -158,11 +158,9 @@ function setSecrets(document: Values, table: Values, { name, secrets = {} }: Cha
     if (parseReference(value))
       throw new BadField(key, "must be the secret itself. A reference goes in the config file.");
 
-    // Another table may refer to the usual name, as after a renaming, and must keep its value.
+    // Its own reference does not count as taken.
     put(table, key, "");
-    const taken = storedSecretsIn(document);
-    let stored = secretName(name, key);
-    for (let copy = 2; taken.includes(stored); copy++) stored = secretName(name, `${key}.${copy}`);
+    const stored = secretName(name, key, storedSecretsIn(document));
     put(table, key, `secret:${stored}`);
     return { key, name: stored, value, rule };
   });

@@ -86,7 +86,9 @@ function variableRule(name: string, value: string): Rule {
   return URL.parse(value)?.password ? { format, address: true } : { format, plain: true };
 }
 
-/** Where the secret store keeps a setting's value. No other table refers to it unless the operator made it so. */
-export function secretName(table: string, key: string): string {
-  return `${table}.${key}`;
+/** Where the secret store keeps a setting's value. After a renaming, another table may have `taken` the usual name. */
+export function secretName(table: string, key: string, taken: readonly string[] = []): string {
+  let name = `${table}.${key}`;
+  for (let copy = 2; taken.includes(name); copy++) name = `${table}.${key}.${copy}`;
+  return name;
 }

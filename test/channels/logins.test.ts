@@ -181,3 +181,20 @@ test("a channel that a login adds takes its platform's proxy, and none is added 
   await expect(world.app.logins.start("third", { type })).rejects.toThrow("has no QR login");
   expect(world.configText()).toBe(before);
 });
+
+test("a scan leaves alone the secret that a renamed channel still refers to", async () => {
+  const world = await loginWorld([QR, authorized]);
+  await world.app.secrets.set("home.token", "the-older-token");
+  await world.app.liveConfig.addChannel("office", "qr");
+  await world.app.liveConfig.changeChannel("office", { token: "secret:home.token", bot: "older" });
+  for (let scans = 0; scans < 2; scans++) {
+    await world.start();
+    await world.reach("authorized");
+    const { channels } = world.app.liveConfig.current;
+    expect(["office", "home"].map((name) => channels.get(name).settings.token)).toEqual([
+      "the-older-token",
+      "issued-token-1",
+    ]);
+    expect(channels.get("home").secrets.token.written).toBe("secret:home.token.2");
+  }
+});
