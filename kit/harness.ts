@@ -103,7 +103,10 @@ export type Trait =
  * them from the adapter's capabilities, numbers its sends, and has Mira write anew before an allowance runs out.
  */
 export interface Harness {
+  /** `turnpike verify` puts the adapter that it was asked about here, so a file that only it reads may leave this out. */
   definition: Definition;
+  /** Tells several harnesses of one adapter apart in the report of `turnpike verify`. */
+  name?: string;
   receives: "listen" | "webhook";
   /** What the platform lacks, each with the reason. The checks that need it are reported as not applicable. */
   lacks?: Partial<Record<Trait, string>>;

@@ -118,6 +118,7 @@ action(
     .command("verify")
     .description("check an adapter, offline")
     .argument("[adapter]", "a built-in type or a file; without it, every built-in one")
+    .option("--harness <file>", "run the whole contract suite against the simulator that this file starts")
     .option(...JSON_REPORT),
   async (options, [name]) => (await import("./cli/verify.ts")).verify(name, options, definitions),
 );

@@ -24,20 +24,28 @@ interface Report {
 /** Checks one adapter, by its type or its file, or else every built-in one. Returns the exit code. */
 export async function verify(
   name: string | undefined,
-  options: { config: string; json?: boolean },
+  options: { config: string; json?: boolean; harness?: string },
   definitions: readonly Definition[],
 ): Promise<number> {
   const types = definitions.map(({ type }) => type);
   if (name !== undefined && !types.includes(name) && !isAdapterPath(name))
     throw new OperatorError(`That is neither a built-in adapter nor a .ts or .js file. ${chooseFrom(name, types)}`);
+  if (name === undefined && options.harness !== undefined)
+    throw new OperatorError("A harness fits one adapter. Name it: turnpike verify ADAPTER --harness FILE");
   const configured = await secretsOf(options.config, definitions);
 
-  function subjectOf(adapter: string): Subject | Promise<Subject> {
+  function find(adapter: string): Subject | Promise<Subject> {
     const builtIn = definitionOf(adapter, definitions);
     if (builtIn) return builtInSubject(builtIn);
     // A path is taken as the shell has it, or else as the config does.
     const file = [absolute(adapter), pathFrom(absolute(options.config), adapter)].find(existsSync);
     return externalSubject(file ?? absolute(adapter), definitions, systemClock);
+  }
+
+  async function subjectOf(adapter: string): Promise<Subject> {
+    const subject = await find(adapter);
+    if (options.harness === undefined) return subject;
+    return { ...subject, harness: { file: absolute(options.harness), required: true } };
   }
 
   const reports: Report[] = [];

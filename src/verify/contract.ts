@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { type Check, contractChecks } from "../../kit/contract/checks.ts";
 import type { Harness } from "../../kit/harness.ts";
 import { type Exports, ExternalModule, ModuleFault, PROVIDED } from "../config/external-module.ts";
-import type { Clock, Finding } from "../contract/index.ts";
+import type { Clock, Definition, Finding } from "../contract/index.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { finishesWithin } from "../runtime/signals.ts";
@@ -46,15 +46,23 @@ function harnessesIn(exports: Exports): Harness[] {
   throw new ModuleFault("exports no harness", "Its default export is a Harness, or a list of them.");
 }
 
-export async function checkWithSimulator({ definition }: Subject, file: string, clock: Clock): Promise<Finding[]> {
-  if (!existsSync(file)) return [warning("the whole suite needs a simulator", `Export a Harness from ${file}.`)];
+export async function checkWithSimulator(
+  definition: Definition,
+  { file, required }: NonNullable<Subject["harness"]>,
+  clock: Clock,
+): Promise<Finding[]> {
+  if (!required && !existsSync(file))
+    return [warning("the whole suite needs a simulator", `Export a Harness from ${file}.`)];
   const module = new ExternalModule(file, { ...PROVIDED, "turnpike/kit": () => import("../../kit/index.ts") });
   const findings: Finding[] = [];
   try {
     await module.compile();
     // It is this adapter that is being verified, whichever one the harness names.
-    for (const harness of await module.run(harnessesIn, clock))
-      findings.push(...(await runAll(contractChecks({ ...harness, definition }), "against its simulator", clock)));
+    for (const harness of await module.run(harnessesIn, clock)) {
+      const found = await runAll(contractChecks({ ...harness, definition }), "against its simulator", clock);
+      const prefix = harness.name ? `${harness.name}: ` : "";
+      findings.push(...found.map((finding) => ({ ...finding, message: prefix + finding.message })));
+    }
   } catch (error) {
     if (!(error instanceof ModuleFault)) throw error;
     findings.push(fail(`${file} ${error.message}`, error.cure));

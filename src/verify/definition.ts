@@ -47,11 +47,11 @@ function installedVersion(name: string, folder: string): string | undefined {
   return version ?? (dirname(folder) === folder ? undefined : installedVersion(name, dirname(folder)));
 }
 
-export function checkManifest({ definition: { manifest }, home, harnessFile }: Subject): Finding[] {
+export function checkManifest({ definition: { manifest }, home, thirdParty }: Subject): Finding[] {
   const issues = issuesOf(manifestShape.safeParse(manifest).error, "manifest");
   if (issues.length > 0) return issues.map((issue) => fail(issue, "See the Manifest type."));
   const { upstream, strategy, package: name, testedVersion, versionRange, status } = manifest;
-  if (status === "built-in" && harnessFile)
+  if (status === "built-in" && thirdParty)
     return [fail('the status "built-in" is for Turnpike\'s own platform', 'Use "simulated" or "live".')];
   if (!VERSION.test(testedVersion) || !Bun.semver.satisfies(testedVersion, versionRange))
     return [fail(`testedVersion ${testedVersion} is not a version within ${versionRange}`, "Correct one of the two.")];

@@ -34,7 +34,7 @@ function inLine(line: string, place: string, configured: Redactor): Finding[] {
 /** Says where a secret is, and never what it is. */
 export function checkSecrets(subject: Subject, configured: Redactor): Finding[] {
   if (!subject.home) return [notAtHand("its files are")];
-  const harness = subject.harnessFile && existsSync(subject.harnessFile) ? [subject.harnessFile] : [];
+  const harness = subject.harness && existsSync(subject.harness.file) ? [subject.harness.file] : [];
   const files = [...subject.sources, ...harness, ...fixtureFiles(subject)];
   const findings = files.flatMap((file) =>
     readFileSync(file, "utf8")

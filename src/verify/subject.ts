@@ -7,11 +7,12 @@ import type { Clock, Definition, Finding } from "../contract/index.ts";
 /** An adapter, and what there is of it on disk. */
 export interface Subject {
   definition: Definition;
+  thirdParty?: boolean;
   /** Where its packages are looked up, and its fixtures/ folder is. Absent if its files are not at hand. */
   home?: string;
   sources: string[];
-  /** For a third party's: where its harness is, if it has one. */
-  harnessFile?: string;
+  /** Where to look for its harness. One that was asked for by name is `required`. */
+  harness?: { file: string; required: boolean };
 }
 
 export const ok = (message: string): Finding => ({ status: "ok", message });
@@ -56,8 +57,9 @@ export async function externalSubject(file: string, builtIn: readonly Definition
   await module.compile();
   return {
     definition: await module.run((exports) => definitionIn(exports, builtIn), clock),
+    thirdParty: true,
     home: dirname(file),
     sources: [...module.files].filter((path) => existsSync(path)),
-    harnessFile: file.replace(/\.\w+$/, ".harness.ts"),
+    harness: { file: file.replace(/\.\w+$/, ".harness.ts"), required: false },
   };
 }

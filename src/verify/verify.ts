@@ -54,11 +54,9 @@ export async function verifyAdapter(
   await run("secrets", [], () => checkSecrets(subject, configured));
   await run("contract", BUILDING, () => checkOffline(subject, network, clock));
 
-  // A built-in adapter's simulator is among the tests, which run the whole suite.
-  const { harnessFile } = subject;
-  if (!harnessFile || results.some(({ check, status }) => status === "fail" && BUILDING.includes(check)))
-    return results;
+  const { definition, harness } = subject;
+  if (!harness || results.some(({ check, status }) => status === "fail" && BUILDING.includes(check))) return results;
   network[Symbol.dispose]();
-  await run("contract", [], () => checkWithSimulator(subject, harnessFile, clock));
+  await run("contract", [], () => checkWithSimulator(definition, harness, clock));
   return results;
 }
