@@ -12,10 +12,10 @@ const FIXTURE = "fixtures/pigeon/hello.json";
 const HARNESS = "pigeon.harness.ts";
 const PIGEON = pageFiles["pigeon.ts"];
 
-async function run(name, folder = folderWith({}), json = true) {
+async function run(name, folder = folderWith({}), json = true, harness = undefined) {
   const log = spyOn(console, "log").mockImplementation(() => {});
   try {
-    const code = await verify(name, { config: join(folder, "config.toml"), json }, definitions);
+    const code = await verify(name, { config: join(folder, "config.toml"), json, harness }, definitions);
     const [[text]] = log.mock.calls;
     return { code, text, results: json && JSON.parse(text).adapters.flatMap(({ results }) => results) };
   } finally {
@@ -157,6 +157,32 @@ test("outside a checkout, it says which checks lack their files", async () => {
     "fixtures: not checked: its fixtures are not at hand",
     "secrets: not checked: its files are not at hand",
   ]);
+});
+
+const withHarness = (name, file) => run(name, undefined, true, file);
+
+test("a built-in adapter is held to the whole suite by the harness that is named", async () => {
+  const file = join(import.meta.dir, "../adapters/nextcloud-talk/harness.ts");
+  const { code, results } = await withHarness("nextcloud-talk", file);
+  expect(said(results, "ok").join("\n")).toMatch(/Nextcloud Talk: \d\d checks passed against its simulator/);
+  expect(code).toBe(0);
+}, 30_000);
+
+test("a named harness comes before the one beside the file, and tests the adapter that was asked about", async () => {
+  const folder = folderWith({
+    ...pageFiles,
+    "other.ts": changed(PIGEON, "name: data.name", 'name: "Mira".repeat(data.id === 7 ? 1 : 2)'),
+    "other.harness.ts": "export default {};",
+  });
+  const { code, results } = await withHarness(join(folder, "other.ts"), join(folder, HARNESS));
+  expect([code, said(results, "fail")[0]]).toEqual([1, expect.stringContaining("contract: the sender has a name")]);
+}, 30_000);
+
+test("a named harness must exist, and needs its adapter named", async () => {
+  const file = join(folderWith({}), "absent.ts");
+  const { code, results } = await withHarness("telegram", file);
+  expect([code, said(results, "fail")]).toEqual([1, [`contract: ${file} does not exist`]]);
+  await expect(withHarness(undefined, file)).rejects.toThrow("A harness fits one adapter");
 });
 
 test("a name that is neither a type nor a file gets a suggestion, and a missing file fails", async () => {

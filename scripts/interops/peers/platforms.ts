@@ -1,11 +1,33 @@
 // The makers' own SDKs inside the compiled executable, and the other adapters beside them. The platforms are simulated.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { drivers, startPlatforms } from "../../support/platforms.ts";
+import { prepareTurnpike } from "../../support/turnpike.ts";
 import { waitFor } from "../../support/wait.ts";
 
 const types = Object.keys(drivers);
 
+/** It runs in an empty folder, and the harness imports no adapter, so the one under test is the executable's own. */
+const keepsTheContract =
+  (type) =>
+  async ({ executable, use }) => {
+    const file = join(import.meta.dir, "../../../test/adapters", type, "harness.ts");
+    const { code, stdout, stderr } = await use(prepareTurnpike({ executable })).cli("verify", type, "--harness", file);
+    assert.equal(code, 0, stdout + stderr);
+    const suites = [...stdout.matchAll(/contract +(.+): ([1-9]\d*) checks passed against its simulator/g)];
+    const { default: harnesses } = await import(file);
+    assert.deepEqual(
+      suites.map(([, name]) => name),
+      harnesses.map(({ name }) => name),
+    );
+    return suites.map(([, name, passed]) => `${name}: ${passed} checks`).join("; ");
+  };
+
 const checks = {
+  ...Object.fromEntries(
+    [...types, "native"].map((type) => [`${type} passes the contract suite`, keepsTheContract(type)]),
+  ),
+
   async "every channel answers at once, also after a reload and after kill -9"({ executable, use }) {
     const turnpike = use(await startPlatforms(executable, types));
     const askAll = (some = types) => Promise.all(some.map((type) => turnpike.ask(type)));
