@@ -1,4 +1,5 @@
 import type { Needs } from "../install.ts";
+import { chromium } from "./chromium.ts";
 import { executable } from "./executable.ts";
 import { llama } from "./llama.ts";
 import { mcp } from "./mcp.ts";
@@ -27,4 +28,5 @@ export const peers: Record<string, Peer> = {
   standardwebhooks: standardWebhooks,
   executable,
   platforms,
+  chromium,
 };

@@ -1,0 +1,67 @@
+// Turnpike with simulators around it, and a browser that has opened the link it printed.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { modelSimulator } from "../../test/simulators/model.ts";
+import { telegramSimulator } from "../../test/simulators/telegram.ts";
+import { prepareTurnpike } from "../support/turnpike.ts";
+import { waitFor } from "../support/wait.ts";
+import { openBrowser } from "./browser.ts";
+
+/** A proxy that forwards nothing. A form that lost a simulator's address would send Turnpike here, and no further. */
+function deadEnd() {
+  const requests = [];
+  const listener = Bun.listen({
+    hostname: "127.0.0.1",
+    port: 0,
+    socket: {
+      data(socket, bytes) {
+        requests.push(bytes.toString().split("\r\n")[0]);
+        socket.end();
+      },
+    },
+  });
+  const url = `http://127.0.0.1:${listener.port}`;
+  const env = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1" };
+  return { requests, env, [Symbol.dispose]: () => listener.stop(true) };
+}
+
+/** With no config it takes the default port. Where that is in use, the config that it wrote gets a free one. */
+async function start(turnpike) {
+  try {
+    await turnpike.start();
+  } catch (error) {
+    if (!error.message.includes("Cannot listen on 127.0.0.1:8787")) throw error;
+    turnpike.writeConfig(readFileSync(turnpike.configFile, "utf8").replace(":8787", ":0"));
+    await turnpike.start();
+  }
+}
+
+/**
+ * Makes a check of `steps`, which also fails on any fault in the browser and any request to another host.
+ * Its `open` starts Turnpike on a config, or on none, and signs in.
+ */
+export function inBrowser(steps) {
+  return async (context) => {
+    const { executable, use } = context;
+    const tg = telegramSimulator();
+    const model = modelSimulator({ kind: "openai", models: ["small", "large"], contextTokens: 16_384 });
+    use({ [Symbol.dispose]: tg.stop });
+    use({ [Symbol.asyncDispose]: model.stop });
+    const outside = use(deadEnd());
+    let browser: Awaited<ReturnType<typeof openBrowser>>;
+
+    async function open(config?) {
+      const turnpike = use(prepareTurnpike({ executable, config, env: outside.env }));
+      await start(turnpike);
+      const printed = () => turnpike.logs.map(({ message }) => /^Open the web UI.*: (http\S+)$/.exec(message)?.[1]);
+      const link = await waitFor("the sign-in link", () => printed().find(Boolean));
+      browser = await openBrowser(context, link);
+      await browser.page.getByRole("navigation").waitFor();
+      return { ...browser, turnpike, link, configText: () => readFileSync(turnpike.configFile, "utf8") };
+    }
+
+    await steps({ use, tg, model, open });
+    await browser.assertNoFault();
+    assert.deepEqual(outside.requests, []);
+  };
+}
