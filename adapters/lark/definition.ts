@@ -46,11 +46,13 @@ export const lark: Definition<typeof settings> = {
       id: "permissions",
       description: "Scan to give an existing app the permissions and events that it needs.",
       requires: ["app_id", "app_secret"],
+      yieldsAccount: true,
       load: async () => (await import("./login.ts")).addPermissions,
     },
     {
       id: "create",
       description: "Scan to create a new app, whose credentials are then filled in.",
+      yieldsAccount: true,
       load: async () => (await import("./login.ts")).createApp,
     },
   ],

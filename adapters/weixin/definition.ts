@@ -52,6 +52,7 @@ export const weixin: Definition<typeof settings> = {
     {
       id: "qr",
       description: "Scan a QR code with WeChat. The bot then talks with that person alone.",
+      yieldsAccount: true,
       load: async () => (await import("./login.ts")).createLogin,
     },
   ],

@@ -48,6 +48,8 @@ export interface LoginMethod<Settings> {
   description: string;
   /** Settings that must have a value first. */
   requires?: string[];
+  /** The platform tells who scanned, so the operator is offered to make them an admin. */
+  yieldsAccount?: boolean;
   /** Imports the flow. Secrets that the channel does not have are empty. */
   load(): Promise<(settings: Settings, context: AdapterContext) => LoginFlow>;
 }
