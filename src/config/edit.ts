@@ -39,14 +39,14 @@ export async function editConfig(
   { dryRun = false } = {},
 ): Promise<() => boolean> {
   const file = absolute(path);
-  const { rewriteSections } = await import("./sections.ts");
+  const { rewrite } = await import("./rewrite.ts");
   const definitions = await definitionsFor(file, readConfigText(file), known);
   // Nothing is awaited between reading and saving, so this process's edits cannot interleave.
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const text = readConfigText(file);
     const parsed = parseToml(text);
     if ("finding" in parsed) throw await configError(file, text, [parsed.finding]);
-    const edited = rewriteSections(text, change);
+    const edited = rewrite(text, change);
     const undo = (): boolean => edited === text || save(file, text, () => readConfigText(file) === edited);
     if (edited === text) return undo;
     const verdict = validate(edited, definitions);
