@@ -7,6 +7,21 @@ import { prepareTurnpike } from "../support/turnpike.ts";
 import { waitFor } from "../support/wait.ts";
 import { openBrowser } from "./browser.ts";
 
+export const ADMIN = "5001";
+export const STRANGER = "5002";
+
+export const withModel = (model) => ({
+  models: { local: { base_url: model.url, model: "small" } },
+  agents: { assistant: { model: "local" } },
+});
+export const telegram = (tg) => ({
+  type: "telegram",
+  token: tg.token,
+  api_url: tg.url,
+  agent: "assistant",
+  admins: [ADMIN],
+});
+
 /** A proxy that forwards nothing. A form that lost a simulator's address would send Turnpike here, and no further. */
 function deadEnd() {
   const requests = [];
@@ -50,8 +65,8 @@ export function inBrowser(steps) {
     const outside = use(deadEnd());
     let browser: Awaited<ReturnType<typeof openBrowser>>;
 
-    async function open(config?) {
-      const turnpike = use(prepareTurnpike({ executable, config, env: outside.env }));
+    async function open(config?, env = {}) {
+      const turnpike = use(prepareTurnpike({ executable, config, env: { ...env, ...outside.env } }));
       await start(turnpike);
       const printed = () => turnpike.logs.map(({ message }) => /^Open the web UI.*: (http\S+)$/.exec(message)?.[1]);
       const link = await waitFor("the sign-in link", () => printed().find(Boolean));

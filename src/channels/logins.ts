@@ -70,7 +70,7 @@ export class Logins {
     this.#logins.get(name)?.cancel();
     const login = new Login(this.services, config, method);
     this.#logins.set(name, login);
-    login.run(this.channels.contextFor(config), (result) => this.#save(config, result, admin));
+    login.run(this.channels.contextFor(config), (result) => this.#save(config, method, result, admin));
     return login.view;
   }
 
@@ -85,7 +85,14 @@ export class Logins {
   }
 
   /** Secrets are stored first, so a config that cannot be edited loses nothing: the operator is told what to add. */
-  async #save(config: ChannelConfig, { settings, account }: Authorized, admin: boolean): Promise<string | undefined> {
+  async #save(
+    config: ChannelConfig,
+    { requires = [] }: LoginMethod<Record<string, unknown>>,
+    { settings, account }: Authorized,
+    admin: boolean,
+  ): Promise<string | undefined> {
+    const notes =
+      admin && !account ? [`${config.definition.name} does not say who scanned, so nobody was made an admin.`] : [];
     const { name, definition } = config;
     const change: Record<string, string | string[]> = {};
     for (const [key, value] of Object.entries(settings)) {
@@ -94,11 +101,16 @@ export class Logins {
         if (value !== config.settings[key]) change[key] = value;
         continue;
       }
+      this.services.redactor.add(value);
+      const reference = parseReference(config.secrets[key]?.written ?? "");
+      if (reference && reference.source !== "secret") {
+        // The login began from this one, so it stays where the operator keeps it.
+        if (requires.includes(key)) continue;
+        notes.push(`The new ${key} is in the secret store, and takes the place of its ${reference.source}: reference.`);
+      }
       // A name of its own, since the one in the config may be shared with another channel.
       const secret = secretName(name, key, storedElsewhere(this.liveConfig.current, name, key));
-      this.services.redactor.add(value);
       await this.secrets.set(secret, value);
-      const reference = parseReference(config.secrets[key]?.written ?? "");
       if (reference?.source !== "secret" || reference.target !== secret) change[key] = `secret:${secret}`;
     }
     const now = this.liveConfig.current.channels.get(name) ?? config;
@@ -107,10 +119,10 @@ export class Logins {
       change[list] = [...now[list], account];
     try {
       await this.liveConfig.changeChannel(name, change);
-      return undefined;
     } catch (error) {
       const lines = Object.entries(change).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
-      return `${messageOf(error)} To finish, see that [channels.${name}] has:\n${lines.join("\n")}`;
+      notes.push(`${messageOf(error)} To finish, see that [channels.${name}] has:\n${lines.join("\n")}`);
     }
+    return notes.join(" ") || undefined;
   }
 }

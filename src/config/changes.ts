@@ -1,11 +1,12 @@
 import { type Definition, type Json, type SecretRule, secretRule } from "../contract/index.ts";
 import { OperatorError } from "../runtime/errors.ts";
 import { MASK } from "../runtime/redactor.ts";
-import { IMPLICIT_AGENT } from "./cross-check.ts";
+import { brokenNames, IMPLICIT_AGENT } from "./cross-check.ts";
 import { isChangeable, pathOf, revisionOf, tidied } from "./entries.ts";
 import { type Editable, fieldsOf, shapeOf } from "./forms.ts";
 import { parseReference, secretName } from "./references.ts";
 import { NAME, NAME_RULE } from "./schema.ts";
+import { header } from "./suggest.ts";
 import { definitionOf, isTable, type Shape, tablesIn, type Values, valueAt, writtenKey } from "./tables.ts";
 import { trimPasted } from "./tidy.ts";
 
@@ -34,6 +35,9 @@ export class BadField extends OperatorError {
 
 /** The table is no longer the one that the change began from. */
 export class StaleChange extends OperatorError {}
+
+/** Other tables refer to the one that was to be removed. */
+export class StillUsed extends OperatorError {}
 
 /** A secret that a change brings, and where it is to be stored. */
 export interface NewSecret {
@@ -67,6 +71,7 @@ export function applyChange(document: Values, change: Change, definitions: reado
     if (Array.isArray(document[group])) document[group].splice(Number(name), 1);
     else delete (document[group] as Values)[name];
     if (Object.keys(document[group] as object).length === 0) delete document[group];
+    if (group !== "links") checkUnused(tidied(document, definitions), name);
   } else {
     const shape = shapeOf(
       group,
@@ -77,6 +82,19 @@ export function applyChange(document: Values, change: Change, definitions: reado
   }
   const inUse = storedSecretsIn(document);
   return { secrets, orphans: own.filter((secret) => !inUse.includes(secret)) };
+}
+
+/** Names each table that still refers to the one that was just taken out of `document`. */
+function checkUnused(document: Values, name: string): void {
+  const users = [...brokenNames(document)]
+    .filter(({ path }) => valueAt(document, path) === name)
+    .map(({ path: [group = "", owner = ""] }) => {
+      const { channel, chat } = valueAt(document, [group, owner]) as Values;
+      return group === "links" ? `the link ${channel} / ${chat}` : header(String(group), String(owner));
+    });
+  if (users.length === 0) return;
+  const named = new Intl.ListFormat("en-GB").format(new Set(users));
+  throw new StillUsed(`${name} was not removed, since it is used by ${named}. Change or remove what uses it first.`);
 }
 
 function storedSecretsIn(value: unknown): string[] {

@@ -16,7 +16,13 @@ const outline = table({
   manifest: table({}),
   logins: z
     .array(
-      table({ id: words, description: words, requires: z.array(words).optional(), load: method }),
+      table({
+        id: words,
+        description: words,
+        requires: z.array(words).optional(),
+        yieldsAccount: z.boolean("must be true or false").optional(),
+        load: method,
+      }),
       "must be a list",
     )
     .optional(),

@@ -17,6 +17,15 @@ export interface Field {
   choices?: string[];
   /** Its value, or each of them, is a name in that group. */
   refers?: "models" | "agents" | "channels";
+  /** A list that admits everyone while it is absent, and only admins while it is empty. */
+  narrows?: boolean;
+}
+
+export interface LoginForm {
+  id: string;
+  description: string;
+  requires: string[];
+  yieldsAccount: boolean;
 }
 
 export interface PlatformForm {
@@ -24,7 +33,7 @@ export interface PlatformForm {
   name: string;
   consoleUrl?: string;
   status: Definition["manifest"]["status"];
-  logins: { id: string; description: string; requires: string[] }[];
+  logins: LoginForm[];
   /** The secret that its webhook needs, if it can have one. */
   webhookCredential?: string;
   fields: Field[];
@@ -39,6 +48,8 @@ const REFERS: Record<string, Field["refers"]> = {
   "links.agent": "agents",
   "links.channel": "channels",
 };
+
+const NARROWING = new Set(["links.allow_users"]);
 
 /** Where the server listens, and who may come in, stay with whoever can edit the file. */
 const { language, timezone, public_url } = schemas.sections.shape.server.unwrap().shape;
@@ -74,6 +85,7 @@ export function fieldsOf(shape: Shape, group?: Editable): Field[] {
       default: kind === "secret" ? undefined : unset.data,
       choices: type instanceof z.ZodEnum ? type.options.map(String) : undefined,
       refers: REFERS[`${group}.${key}`],
+      narrows: NARROWING.has(`${group}.${key}`) || undefined,
     };
   });
 }
@@ -92,7 +104,12 @@ export function platformForm({
     name,
     consoleUrl: /^https?:/i.test(consoleUrl ?? "") ? consoleUrl : undefined,
     status: manifest.status,
-    logins: logins.map(({ id, description, requires = [] }) => ({ id, description, requires })),
+    logins: logins.map(({ id, description, requires = [], yieldsAccount = false }) => ({
+      id,
+      description,
+      requires,
+      yieldsAccount,
+    })),
     webhookCredential: webhook?.credential,
     fields: fieldsOf(settings.shape),
   };

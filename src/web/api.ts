@@ -8,7 +8,7 @@ import type { Status } from "../reports/status.ts";
 export const API_ROOT = "/api/v1";
 export const api = hc<Api>(API_ROOT);
 
-export type Overview = Status & { now: number; agents: string[] };
+export type Overview = Status & { now: number; agents: string[]; readOnly?: string };
 export type ChannelStatus = Status["channels"][number];
 
 export interface Forms {

@@ -10,6 +10,8 @@ export interface Server {
   /** Absent while the file cannot be parsed, which `configError` explains. */
   config?: WrittenConfig;
   configError?: ApiError;
+  /** Nothing can be saved. `ConfigNotice` says why. */
+  locked: boolean;
   refresh(): Promise<void>;
   /** Shows a short message, and has it read out. */
   announce(text: string): void;

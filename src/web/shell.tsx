@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api, ask, type Forms, type Overview, type WrittenConfig } from "./api.ts";
 import { type Server, ServerContext, useWords } from "./context.ts";
+import { useFocusKeeper } from "./focus.ts";
 import { useLoad } from "./hooks.ts";
 import { type PageName, pages } from "./pages/index.ts";
 import { Brand, Icon } from "./parts/icons.tsx";
@@ -28,8 +29,8 @@ export function Shell({ switches, onSignedOut }: Props): VNode {
     if (signedOut) onSignedOut();
   }, [signedOut]);
 
-  // The status tells of every reload of the file, so these two need no polling.
-  const version = status.data && JSON.stringify([status.data.config, status.error?.status]);
+  // The status tells of every reload of the file and every change to its mode, so these two need no polling.
+  const version = status.data && JSON.stringify([status.data.config, status.data.readOnly, status.error?.status]);
   const forms = useLoad<Forms | undefined>(async () => (version ? ask(api.config.forms.$get()) : undefined), [version]);
   const config = useLoad<WrittenConfig | undefined>(
     async () => (version ? ask(api.config.$get()) : undefined),
@@ -50,6 +51,7 @@ export function Shell({ switches, onSignedOut }: Props): VNode {
     forms: forms.data,
     config: configError ? undefined : config.data,
     configError,
+    locked: configError !== undefined || !config.data || config.data.readOnly !== undefined,
     refresh: async () => void (await Promise.all([status.reload(), config.reload()])),
     announce: (text) => setAnnouncement({ text }),
   };
@@ -72,6 +74,7 @@ function Frame({ status, switches, trouble }: { status: Overview; switches: VNod
   const [menuOpen, setMenuOpen] = useState(false);
   const heading = useRef<HTMLHeadingElement>(null);
   const shown = useRef(current);
+  useFocusKeeper(heading);
 
   useEffect(() => {
     if (current !== wanted) history.replaceState(null, "", hrefOf(current));

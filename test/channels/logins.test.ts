@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { chmodSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { PlatformError } from "../../src/contract/index.ts";
 import { controlRoutes } from "../../src/http/control.ts";
 import { MINUTE, SECOND } from "../../src/runtime/clock.ts";
@@ -197,4 +198,22 @@ test("a scan leaves alone the secret that a renamed channel still refers to", as
     ]);
     expect(channels.get("home").secrets.token.written).toBe("secret:home.token.2");
   }
+});
+
+test.each([
+  ["replaces it and says so", undefined, "secret:home.token", expect.stringContaining("file: reference")],
+  ["that began from it leaves it", ["token"], "file:token.txt", undefined],
+])("where the token comes from a file, a scan %s", async (_, requires, token, detail) => {
+  const world = await loginWorld([authorized], { requires });
+  writeFileSync(join(world.configFile, "../token.txt"), "kept-by-hand", { mode: 0o600 });
+  await world.configure({ channels: { home: { token: "file:token.txt" } } });
+  await world.start();
+  expect((await world.reach("authorized")).detail).toEqual(detail);
+  expect(Bun.TOML.parse(world.configText()).channels.home.token).toBe(token);
+});
+
+test("asking for an admin where the platform names nobody is told so", async () => {
+  const world = await loginWorld([{ ...authorized, account: undefined }]);
+  await world.start({ admin: true });
+  expect((await world.reach("authorized")).detail).toContain("nobody was made an admin");
 });

@@ -113,9 +113,7 @@ describe("creating, changing and removing", () => {
     expect((await world.entry("agents", "poet")).values).toEqual({ model: "大", tools: [] });
     expect((await stateOf(world)).secrets).toEqual({ "home.token": "token-two" });
 
-    expect((await expectRefused(world, () => world.remove("agents", "poet"), 400)).error).toContain(
-      "channels.home.agent",
-    );
+    expect((await expectRefused(world, () => world.remove("agents", "poet"), 400)).error).toContain("[channels.home]");
     for (const place of [
       ["channels", "home"],
       ["agents", "poet"],

@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from "bun:test";
+import { chmodSync } from "node:fs";
 import { PlatformError, secret } from "../../src/contract/index.ts";
 import { HOUR, SECOND } from "../../src/runtime/clock.ts";
 import { modelSimulator } from "../simulators/model.ts";
@@ -92,6 +93,17 @@ describe("logins", () => {
     expect(world.platform.sent).toEqual([]);
   });
 
+  test("none starts while the config is read-only, which the overview tells as it changes", async () => {
+    const world = await loginWorld();
+    const start = () => world.call("POST", "channels/home/login", { type: "qr" });
+    await start();
+    chmodSync(world.configFile, 0o400);
+    expect((await world.get("overview")).readOnly).toContain("read-only");
+    expect(await start()).toMatchObject({ status: 409, body: { error: expect.stringContaining("channel login") } });
+    chmodSync(world.configFile, 0o600);
+    expect([(await world.get("overview")).readOnly, (await start()).status]).toEqual([undefined, 200]);
+  });
+
   test("one can be cancelled, and one that cannot start adds no channel", async () => {
     const world = await loginWorld();
     const text = world.configText();
@@ -107,6 +119,22 @@ describe("logins", () => {
     await world.call("POST", "channels/home/login", { type: "qr" });
     expect((await world.call("DELETE", "channels/home/login")).body.phase).toBe("cancelled");
   });
+});
+
+test("what is still used is not removed, and each table that uses it is named once", async () => {
+  const links = ["a", "b"].map((chat) => ({ channel: "chat", chat, agent: "poet" }));
+  const agents = { assistant: { model: "local" }, poet: { model: "local", vision_model: "local" } };
+  const world = await webWorld({ config: { agents, links } });
+  const text = world.configText();
+  for (const [group, name, users] of [
+    ["agents", "poet", "the link chat / a and the link chat / b"],
+    ["channels", "chat", "the link chat / a and the link chat / b"],
+    ["models", "local", "[agents.assistant] and [agents.poet]"],
+  ]) {
+    const { status, body } = await world.remove(group, name);
+    expect([status, body.error]).toEqual([400, expect.stringContaining(`it is used by ${users}. `)]);
+  }
+  expect(world.configText()).toBe(text);
 });
 
 test("N3: whoever was refused is traced and listed, is allowed in one step, and then gets an answer", async () => {

@@ -23,7 +23,11 @@ test.each([
   ["models", { vision: true }, { vision: "", thinking: "false" }, { vision: null, thinking: false }],
   ["channels", {}, { admins: "007\n\n 8 \r\n" }, { admins: ["007", "8"] }],
   ["agents", {}, { tools: "" }, { tools: [] }],
-  ["links", { allow_users: ["1"] }, { allow_users: "" }, { allow_users: null }],
+  ["links", { allow_users: ["1"] }, { allow_users: "" }, { allow_users: [] }],
+  ["links", {}, { allow_users: "" }, { allow_users: [] }],
+  ["links", { allow_users: [] }, { allow_users: null }, { allow_users: null }],
+  ["links", { allow_users: [] }, { allow_users: " " }, {}],
+  ["links", {}, { allow_users: null }, {}],
 ])("%s with %j, typed as %j, sends %j", (group, written, draft, values) => {
   expect(changesOf(fields(group), entryWith(written), draft).values).toEqual(values);
 });

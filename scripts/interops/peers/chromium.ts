@@ -4,18 +4,13 @@ import { parse } from "smol-toml";
 import { MIRA, weixinSimulator } from "../../../test/simulators/weixin.ts";
 import { waitFor } from "../../support/wait.ts";
 import { button, errorBeside, field, shows } from "../browser.ts";
-import { inBrowser } from "../web-session.ts";
+import { ADMIN, inBrowser, STRANGER, telegram, withModel } from "../web-session.ts";
+import { editingChecks } from "./chromium-editing.ts";
+import { scanningChecks } from "./chromium-scanning.ts";
 
-const ADMIN = "5001";
-const STRANGER = "5002";
 const MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
 const SCRIPT_LINKS = '[one](javascript:alert(3)) <javascript:alert(4)> <a href="javascript:alert(5)">two</a>';
 
-const withModel = (model) => ({
-  models: { local: { base_url: model.url, model: "small" } },
-  agents: { assistant: { model: "local" } },
-});
-const telegram = (tg) => ({ type: "telegram", token: tg.token, api_url: tg.url, agent: "assistant", admins: [ADMIN] });
 const commentsIn = (text) => text.match(/#.*/g);
 const received = (messages, text) => waitFor(`"${text}" in the chat`, () => messages().some((m) => m.text === text));
 
@@ -266,4 +261,4 @@ const checks = {
   }),
 };
 
-export const chromium = { checks };
+export const chromium = { checks: { ...checks, ...editingChecks, ...scanningChecks } };

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import * as z from "zod";
 import type { LoginView } from "../../channels/login.ts";
 import { BadField, checkName } from "../../config/changes.ts";
+import { whyReadOnly } from "../../config/edit.ts";
 import { definitionOf } from "../../config/tables.ts";
 import type { Gateway } from "../../gateway.ts";
 import { diagnose } from "../../reports/doctor.ts";
@@ -42,6 +43,12 @@ export function channelRoutes(gateway: Gateway) {
       if (!definition) throw new BadField("type", "is not a known platform.");
       if (!definition.logins?.some(({ id }) => id === (request.method ?? id)))
         throw new BadField("method", `is not a QR login that ${definition.name} has.`);
+      const readOnly = whyReadOnly(liveConfig.current.file);
+      if (readOnly)
+        throw new Refused(
+          409,
+          `${readOnly} Make it writable, or run turnpike channel login, which prints what to add.`,
+        );
       // A new channel is parked until the scan.
       const resumeAlerts = gateway.alerts.watch(name);
       return c.json(await withPicture(await logins.start(name, request).finally(resumeAlerts)));

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { webhookPath } from "../../channels/channel.ts";
-import { BadField, type Change, StaleChange } from "../../config/changes.ts";
+import { BadField, type Change, StaleChange, StillUsed } from "../../config/changes.ts";
 import { ConfigError, describeProblem } from "../../config/config.ts";
 import { ReadOnlyConfig, whyReadOnly } from "../../config/edit.ts";
 import { type Entry, type EntrySources, entriesOf } from "../../config/entries.ts";
@@ -89,6 +89,7 @@ export function configRoutes(gateway: Gateway) {
 /** Each of a save's failures as an answer, with what concerns the saved table put beside its field. */
 function refuse(error: unknown, { group, name, secrets = {} }: Change): never {
   if (error instanceof StaleChange) throw new Refused(409, error.message);
+  if (error instanceof StillUsed) throw new Refused(400, error.message);
   if (error instanceof ReadOnlyConfig)
     throw new Refused(409, `${error.message} Nothing was saved. Edit the file by hand, or make it writable.`);
   if (error instanceof ChannelRefused) {
@@ -100,9 +101,6 @@ function refuse(error: unknown, { group, name, secrets = {} }: Change): never {
   const fields = error.problems.flatMap(({ key, message, cure }) =>
     key?.startsWith(prefix) ? [[key.slice(prefix.length), `${message}.${cure ? ` ${cure}` : ""}`]] : [],
   );
-  throw new Refused(
-    400,
-    error.problems.map((problem) => describeProblem({ ...problem, line: undefined })).join("\n"),
-    Object.fromEntries(fields),
-  );
+  const lines = new Set(error.problems.map((problem) => describeProblem({ ...problem, line: undefined })));
+  throw new Refused(400, [...lines].join("\n"), Object.fromEntries(fields));
 }

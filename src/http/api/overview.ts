@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import * as z from "zod";
+import { whyReadOnly } from "../../config/edit.ts";
 import type { Gateway } from "../../gateway.ts";
 import { statusOf } from "../../reports/status.ts";
 import { DAY, HOUR } from "../../runtime/clock.ts";
@@ -17,6 +18,7 @@ export function overviewRoutes(gateway: Gateway) {
         now: clock.now(),
         language: config().server.language,
         agents: [...config().agents.keys()],
+        readOnly: whyReadOnly(config().file),
       }),
     )
     .get("/charts", valid("query", z.object({ range: z.enum(["day", "week", "month"]).default("day") })), (c) => {

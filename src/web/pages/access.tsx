@@ -63,12 +63,11 @@ export function Access(): VNode {
 
 function IdList({ entry, setting: key }: { entry: Entry; setting: string }): VNode {
   const t = useWords();
-  const { config, refresh, announce } = useServer();
+  const { locked, refresh, announce } = useServer();
   const [typed, setTyped] = useState("");
   const action = useAction();
   const { label } = describe(t, "channels", { key });
   const ids = listOf(entry.values[key]);
-  const locked = config?.readOnly !== undefined;
   const change = async (edit: (ids: string[]) => string[]): Promise<void> => {
     await changeList({ group: "channels", name: entry.name, key }, edit);
     await refresh();

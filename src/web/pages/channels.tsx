@@ -10,7 +10,7 @@ import { isScanOnly } from "../settings/draft.ts";
 
 export function Channels(): VNode {
   const t = useWords();
-  const { status, forms } = useServer();
+  const { status, forms, locked } = useServer();
   const nameFor = useFreeName();
   const [adding, setAdding] = useState<PlatformForm | "picking">();
   const [scan, setScan] = useState<Scan>();
@@ -24,7 +24,11 @@ export function Channels(): VNode {
         <p class="lead">{t.channels.lead}</p>
         <div class="row">
           {personal.map((platform) => (
-            <Button key={platform.type} onClick={() => setScan({ name: nameFor(platform), platform, creates: true })}>
+            <Button
+              key={platform.type}
+              disabled={locked}
+              onClick={() => setScan({ name: nameFor(platform), platform, creates: true })}
+            >
               {t.channels.addPerson(platform.name)}
             </Button>
           ))}

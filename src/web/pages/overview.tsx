@@ -1,10 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Problem } from "../../config/config.ts";
 import { useServer, useWords } from "../context.ts";
 import { relative, wordFor } from "../format.ts";
 import { Charts } from "../parts/charts.tsx";
 import { CauseAndCure, HealthBadge } from "../parts/health.tsx";
-import { Badge, Notice, Section, type Tone } from "../parts/notices.tsx";
+import { Badge, Notice, Problems, Section, type Tone } from "../parts/notices.tsx";
 import { hrefOf } from "../route.ts";
 import { ModelLoad } from "./tables.tsx";
 
@@ -103,7 +102,7 @@ function Line({ name, page, note, badge, children }: LineProps): VNode {
 
 function Warnings(): VNode {
   const t = useWords();
-  const { config, storeFault, stranded, deliveries, models, channels } = useServer().status;
+  const { config, storeFault, hookFaults, stranded, deliveries, models, channels } = useServer().status;
   const unsent = Object.entries(deliveries).map(([state, count]) => `${wordFor(t.deliveries, state)}: ${count}`);
   const linked = (tone: Tone, text: string, href: string, link: string): VNode => (
     <Notice tone={tone}>
@@ -122,6 +121,14 @@ function Warnings(): VNode {
       {config.needsRestart.length > 0 && (
         <Notice tone="warn">{t.overview.restart(config.needsRestart.join(", "))}</Notice>
       )}
+      {hookFaults.length > 0 && (
+        <Notice tone="bad">
+          <strong>{t.overview.hookFaults}</strong>
+          {hookFaults.map((fault) => (
+            <p key={fault}>{fault}</p>
+          ))}
+        </Notice>
+      )}
       {stranded.map((name) => (
         <Notice key={name} tone="warn">
           {t.overview.stranded(name)}
@@ -131,21 +138,5 @@ function Warnings(): VNode {
       {(models.length === 0 || channels.length === 0) &&
         linked("calm", t.overview.unfinished, hrefOf("setup"), t.overview.finish)}
     </div>
-  );
-}
-
-function Problems({ tone, title, problems }: { tone: Tone; title: string; problems: Problem[] }): VNode | null {
-  const t = useWords();
-  if (problems.length === 0) return null;
-  return (
-    <Notice tone={tone}>
-      <strong>{title}</strong>
-      {problems.map(({ line, key, message, cure }) => (
-        <p key={`${key} ${message}`}>
-          {line !== undefined && t.overview.line(line)}
-          {key && <code>{key}</code>} {message}. {cure}
-        </p>
-      ))}
-    </Notice>
   );
 }

@@ -17,7 +17,7 @@ interface ModelServer {
 /** Edits the first model if there is one, so that a second try mends the first and adds no other. */
 export function ModelStep({ onDone }: { onDone(): void }): VNode {
   const t = useWords();
-  const { config, refresh, announce } = useServer();
+  const { config, locked, refresh, announce } = useServer();
   const [entry] = config?.entries.models ?? [];
   const name = entry?.name ?? "main";
   const [address, setAddress] = useState(String(entry?.values.base_url ?? ""));
@@ -111,7 +111,7 @@ export function ModelStep({ onDone }: { onDone(): void }): VNode {
       <Failure error={errors.base_url || errors.api_key || errors.model ? undefined : action.error} />
       <Findings findings={findings} />
       <div class="row">
-        <Button submit kind="primary" busy={action.busy}>
+        <Button submit kind="primary" busy={action.busy} disabled={locked && models !== undefined}>
           {models ? t.setup.saveAndTest : t.setup.list}
         </Button>
         {entry && <Button onClick={onDone}>{t.setup.next}</Button>}

@@ -16,6 +16,7 @@ type Group = "models" | "agents" | "links";
 
 function Table({ group, children }: { group: Group; children: VNode[] }): VNode {
   const words = useWords().tables[group];
+  const { config } = useServer();
   return (
     <>
       <div class="row spread">
@@ -25,7 +26,8 @@ function Table({ group, children }: { group: Group; children: VNode[] }): VNode 
         </EditButton>
       </div>
       <ConfigNotice />
-      {children.length === 0 ? <p class="empty">{words.none}</p> : <div class="cards">{children}</div>}
+      {config && children.length === 0 && <p class="empty">{words.none}</p>}
+      {children.length > 0 && <div class="cards">{children}</div>}
     </>
   );
 }
@@ -46,15 +48,18 @@ function EntryCard({ group, title, entry, keys, aside, actions, children }: Entr
   const t = useWords();
   const fields = useServer().forms.fields[group].filter(({ key }) => keys.includes(key));
   const facts = fields.map((field): Fact => {
-    const text = listOf(entry?.values[field.key] ?? field.default).join(", ");
-    return [describe(t, group, field).label, field.kind === "choice" ? wordFor(t.choices, text) : text];
+    const { label } = describe(t, group, field);
+    const value = entry?.values[field.key] ?? field.default;
+    const text = listOf(value).join(", ");
+    if (field.narrows) return [label, value === undefined ? t.form.everyone : text || t.form.adminsOnly];
+    return [label, field.kind === "choice" ? wordFor(t.choices, text) : text];
   });
   return (
     <Card title={title} aside={aside}>
       <Facts facts={facts} />
       {children}
       <div class="row actions">
-        <EditButton title={t.form.editIt(title)} group={group} entry={entry} name={title}>
+        <EditButton title={t.form.editIt(title)} group={group} entry={entry} name={title} implicit={!entry}>
           {t.common.edit}
         </EditButton>
         {actions}
@@ -137,7 +142,8 @@ export function Links(): VNode {
       {entries.map((entry) => {
         const title = `${entry.values.channel} / ${entry.values.chat}`;
         const keys = ["agent", "respond", "history", "allow_users"];
-        return <EntryCard key={title} group="links" title={title} entry={entry} keys={keys} />;
+        // By position, so that a card and its focus outlast a change of chat.
+        return <EntryCard key={entry.name} group="links" title={title} entry={entry} keys={keys} />;
       })}
     </Table>
   );

@@ -7,6 +7,7 @@ import { useServer, useWords } from "../context.ts";
 import { amount, relative } from "../format.ts";
 import { freeName } from "../settings/draft.ts";
 import { EditButton, Editor, RemoveButton } from "../settings/editor.tsx";
+import { usableLogins } from "../settings/logins.ts";
 import { Button, Copyable, Dialog, RequestButton } from "./controls.tsx";
 import { CauseAndCure, ClaimCode, Findings, HealthBadge, runTest } from "./health.tsx";
 import { Card, Facts } from "./notices.tsx";
@@ -14,7 +15,7 @@ import { QrLogin, type Scan } from "./qr-login.tsx";
 
 export function ChannelCard({ channel, hideClaim }: { channel: ChannelStatus; hideClaim?: boolean }): VNode {
   const t = useWords();
-  const { status, forms, config } = useServer();
+  const { status, forms, config, locked } = useServer();
   const { name, type, claim, calls, lastMessageAt } = channel;
   const platform = forms.platforms.find((each) => each.type === type);
   const entry = config?.entries.channels.find((each) => each.name === name);
@@ -54,8 +55,12 @@ export function ChannelCard({ channel, hideClaim }: { channel: ChannelStatus; hi
       )}
       <Findings findings={findings} />
       <div class="row actions">
-        {platform && platform.logins.length > 0 && (
-          <Button kind={channel.state === "parked" ? "primary" : undefined} onClick={() => setScanning(true)}>
+        {platform && usableLogins(platform, entry).length > 0 && (
+          <Button
+            kind={channel.state === "parked" ? "primary" : undefined}
+            disabled={locked}
+            onClick={() => setScanning(true)}
+          >
             {t.login.scan}
           </Button>
         )}
@@ -129,7 +134,7 @@ export function NewChannel({ platform, brief, onClose }: NewChannelProps): VNode
         group="channels"
         name={nameFor(platform)}
         {...{ platform, brief }}
-        onSaved={(name, method) => (method ? setScan({ name, platform, method }) : onClose(name))}
+        onSaved={(name, method) => (method ? setScan({ name, platform, method, creates: true }) : onClose(name))}
         onCancel={() => onClose()}
       />
     </Dialog>

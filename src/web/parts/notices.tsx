@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import type { Problem } from "../../config/config.ts";
 import type { ApiError } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import type { Words } from "../words/en.ts";
@@ -27,17 +28,37 @@ export function Failure({ error }: { error?: ApiError }): VNode | null {
   );
 }
 
-/** Says why nothing can be saved, if that is so. */
-export function ConfigNotice(): VNode | null {
+export function Problems({ tone, title, problems }: { tone: Tone; title: string; problems: Problem[] }): VNode | null {
   const t = useWords();
-  const { config, configError } = useServer();
-  const reason = configError?.message ?? config?.readOnly;
-  if (!reason) return null;
+  if (problems.length === 0) return null;
   return (
-    <Notice tone={configError ? "bad" : "warn"}>
-      <strong>{configError ? t.form.unreadable : t.form.readOnly}</strong>
-      <p>{reason}</p>
+    <Notice tone={tone}>
+      <strong>{title}</strong>
+      {problems.map(({ line, key, message, cure }) => (
+        <p key={`${key} ${message}`}>
+          {line !== undefined && t.overview.line(line)}
+          {key && <code>{key}</code>} {message}. {cure}
+        </p>
+      ))}
     </Notice>
+  );
+}
+
+/** Says why what is shown is not in force, and why nothing can be saved, where that is so. */
+export function ConfigNotice(): VNode {
+  const t = useWords();
+  const { status, config, configError } = useServer();
+  const reason = configError?.message ?? config?.readOnly;
+  return (
+    <>
+      {config && <Problems tone="bad" title={t.form.notInForce} problems={status.config.errors} />}
+      {reason && (
+        <Notice tone={configError ? "bad" : "warn"}>
+          <strong>{configError ? t.form.unreadable : t.form.readOnly}</strong>
+          <p>{reason}</p>
+        </Notice>
+      )}
+    </>
   );
 }
 

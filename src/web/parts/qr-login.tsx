@@ -6,9 +6,10 @@ import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { useAction, useLoad } from "../hooks.ts";
 import { removeEntry } from "../settings/editor.tsx";
+import { credentialsIn, replacedBy, usableLogins } from "../settings/logins.ts";
 import { Button, CheckField, Dialog, Form, OutsideLink, TextField } from "./controls.tsx";
 import { CauseAndCure, HealthBadge } from "./health.tsx";
-import { Failure } from "./notices.tsx";
+import { Failure, Notice } from "./notices.tsx";
 
 const login = api.channels[":name"].login;
 const POLL_MS = 700;
@@ -22,17 +23,22 @@ export interface Scan {
   platform: PlatformForm;
   /** The operator is asked, if there are several and none is given. */
   method?: string;
-  /** The login makes the channel, which is removed again if nobody scans. */
+  /** The channel is made for this login, and is removed again if that leaves it without credentials. */
   creates?: boolean;
 }
 
 export function QrLogin({ onClose, ...scan }: Scan & { onClose(authorized: boolean): void }): VNode {
   const t = useWords();
-  const { refresh } = useServer();
+  const { config, refresh } = useServer();
   const { name, platform, creates } = scan;
-  const [method, setMethod] = useState(
-    scan.method ?? (platform.logins.length === 1 ? platform.logins[0]?.id : undefined),
-  );
+  // As it was before the scan, which changes it.
+  const [before] = useState(config?.entries.channels.find((each) => each.name === name));
+  const offered = usableLogins(platform, before);
+  const [choice, setChoice] = useState(scan.method ?? (offered.length === 1 ? offered[0]?.id : undefined));
+  const chosen = offered.find(({ id }) => id === choice);
+  const [confirmed, setConfirmed] = useState(false);
+  const atRisk = chosen && !confirmed ? replacedBy(chosen, platform, before) : [];
+  const method = atRisk.length === 0 ? chosen?.id : undefined;
   const [admin, setAdmin] = useState(false);
   const [attempt, setAttempt] = useState(0);
   const param = { name };
@@ -64,12 +70,11 @@ export function QrLogin({ onClose, ...scan }: Scan & { onClose(authorized: boole
   }, [authorized]);
 
   async function abandon(): Promise<void> {
-    if (!asked.current) return;
-    await started.current;
-    const { phase } = await ask(login.$delete({ param }));
-    if (!creates || phase === "authorized") return;
+    // A login that never started has nothing to cancel, and may still have a channel to remove.
+    const ended = (await started.current.catch(() => undefined)) ? await ask(login.$delete({ param })) : undefined;
+    if (!creates || ended?.phase === "authorized") return;
     const entry = (await ask(api.config.$get())).entries.channels.find((each) => each.name === name);
-    if (entry && !Object.values(entry.secrets).some(({ set }) => set)) await removeEntry("channels", entry);
+    if (entry && credentialsIn(platform, entry).length === 0) await removeEntry("channels", entry);
   }
   // If this fails, the login expires by itself, and the channel's card shows that it needs a scan.
   useEffect(() => () => void abandon().then(refresh, refresh), []);
@@ -77,12 +82,18 @@ export function QrLogin({ onClose, ...scan }: Scan & { onClose(authorized: boole
   const close = (): void => onClose(authorized);
   return (
     <Dialog title={t.login.title(name)} onClose={close}>
-      {!method &&
-        platform.logins.map(({ id, description }) => (
-          <Button key={id} onClick={() => setMethod(id)}>
+      {!chosen &&
+        offered.map(({ id, description }) => (
+          <Button key={id} onClick={() => setChoice(id)}>
             {description}
           </Button>
         ))}
+      {atRisk.length > 0 && (
+        <Notice tone="warn">
+          <p>{t.login.replaces(atRisk.join(", "))}</p>
+          {atRisk.some((key) => !before?.secrets[key]?.changeable) && <p>{t.login.replacesReference}</p>}
+        </Notice>
+      )}
       {method && (
         <div class="scan stack">
           {view?.picture && view.phase === "waiting-for-scan" && <img src={view.picture} alt={t.login.picture} />}
@@ -96,7 +107,7 @@ export function QrLogin({ onClose, ...scan }: Scan & { onClose(authorized: boole
       <Failure error={error} />
       {view?.phase === "verification-required" && <Verification name={name} onSent={reload} />}
       {authorized && <HealthNow name={name} />}
-      {method && !authorized && (
+      {method && chosen?.yieldsAccount && !authorized && (
         <CheckField
           label={t.login.admin}
           help={t.login.adminHelp}
@@ -106,6 +117,11 @@ export function QrLogin({ onClose, ...scan }: Scan & { onClose(authorized: boole
         />
       )}
       <div class="row">
+        {atRisk.length > 0 && (
+          <Button kind="danger" onClick={() => setConfirmed(true)}>
+            {t.login.replace}
+          </Button>
+        )}
         {(view ? GIVEN_UP.has(view.phase) : error) && (
           <Button kind="primary" onClick={() => setAttempt(attempt + 1)}>
             {t.common.tryAgain}

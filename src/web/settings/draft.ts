@@ -4,7 +4,7 @@ import type { Editable, Field, PlatformForm } from "../../config/forms.ts";
 import type { Json } from "../../contract/index.ts";
 import type { Words } from "../words/en.ts";
 
-/** The text of each control that has been touched. `null` stands for a secret that is to be removed. */
+/** The text of each control that has been touched. `null` stands for a secret, or a narrowing list, to remove. */
 export type Draft = Record<string, string | null>;
 
 const ACCESS_LISTS = new Set(["admins", "allow_users", "allow_groups"]);
@@ -52,11 +52,17 @@ export function textOf({ key, kind, default: fallback }: Field, entry: Entry | u
   return String(written ?? (kind === "boolean" || kind === "choice" ? fallback : undefined) ?? "");
 }
 
-function parse({ kind, default: fallback }: Field, text: string): Json {
+/** Like `textOf`, and null for a narrowing list that is not written. */
+export function untouched(field: Field, entry: Entry | undefined): Draft[string] {
+  return field.narrows && entry?.values[field.key] === undefined ? null : textOf(field, entry);
+}
+
+function parse({ kind, narrows, default: fallback }: Field, text: Draft[string]): Json {
+  if (text === null) return null;
   const trimmed = text.trim();
   if (kind === "list") {
     const items = trimmed.split("\n").flatMap((line) => line.trim() || []);
-    return items.length === 0 && fallback === undefined ? null : items;
+    return items.length === 0 && fallback === undefined && !narrows ? null : items;
   }
   if (trimmed === "") return null;
   if (kind === "boolean") return trimmed === "true";
@@ -79,7 +85,7 @@ export function changesOf(
       if (text !== "") secrets[field.key] = text;
       continue;
     }
-    const [before, after] = [parse(field, textOf(field, entry)), parse(field, text ?? "")];
+    const [before, after] = [parse(field, untouched(field, entry)), parse(field, text)];
     if (JSON.stringify(before) !== JSON.stringify(after)) values[field.key] = after;
   }
   return { values, secrets };

@@ -16,6 +16,8 @@ export interface EditorProps {
   entry?: Entry;
   /** What to call a new one, to begin with. */
   name?: string;
+  /** It exists already under that name, without being written down. */
+  implicit?: boolean;
   platform?: PlatformForm;
   brief?: boolean;
   /** `login` is the method, if the operator chose to scan for the credentials. */
@@ -26,7 +28,7 @@ export interface EditorProps {
 /** The one form, for every kind of table in the config. */
 export function Editor({ group, entry: current, platform, brief, onSaved, onCancel, ...given }: EditorProps): VNode {
   const t = useWords();
-  const { forms, status, config, refresh, announce } = useServer();
+  const { forms, status, locked, refresh, announce } = useServer();
   const [name, setName] = useState(current?.name ?? given.name ?? "");
   const [firstAgent] = status.agents;
   const isLinked = group === "channels" || group === "links";
@@ -38,8 +40,7 @@ export function Editor({ group, entry: current, platform, brief, onSaved, onCanc
   const { error } = action;
   const [first, folded] = arrange(group, forms.fields[group], platform, brief);
   const fields = [...first, ...folded];
-  const asksName = !entry && group !== "links";
-  const locked = !config || config.readOnly !== undefined;
+  const asksName = !entry && !given.implicit && group !== "links";
 
   async function save(login?: string): Promise<void> {
     if (asksName && !/^[^/?#%\\.][^/?#%\\]*$/.test(name.trim())) throw new ApiError(400, "", { name: t.form.badName });
@@ -160,7 +161,7 @@ export function removeEntry(group: Editable, { name, revision }: Entry): Promise
 
 export function RemoveButton({ group, entry, title }: { group: Editable; entry: Entry; title: string }): VNode {
   const t = useWords();
-  const { config, refresh, announce } = useServer();
+  const { locked, refresh, announce } = useServer();
   const [doomed, setDoomed] = useState<Entry>();
   const close = (): void => setDoomed(undefined);
   const remove = async (confirmed: Entry): Promise<void> => {
@@ -168,17 +169,12 @@ export function RemoveButton({ group, entry, title }: { group: Editable; entry: 
     close();
     await refresh();
     announce(t.form.removed(title));
-    // The button that had the focus has gone with its card.
+    // The button that had the focus has gone with its card, or is now the next link's.
     document.querySelector("h1")?.focus();
   };
   return (
     <>
-      <Button
-        kind="quiet"
-        label={t.form.removeIt(title)}
-        disabled={config?.readOnly !== undefined}
-        onClick={() => setDoomed(entry)}
-      >
+      <Button kind="quiet" label={t.form.removeIt(title)} disabled={locked} onClick={() => setDoomed(entry)}>
         {t.common.remove}
       </Button>
       {doomed && (

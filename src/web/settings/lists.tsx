@@ -23,12 +23,16 @@ export async function changeList({ group, name, key }: AccessList, change: (ids:
 
 export function AllowButton({ list, id, onDone }: { list: AccessList; id: string; onDone?(): void }): VNode | null {
   const t = useWords();
-  const { config, refresh, announce } = useServer();
+  const { status, config, locked, refresh, announce } = useServer();
   const entry = config?.entries[list.group].find(({ name }) => name === list.name);
   // A sender who calls themselves "*" must not get everyone admitted by one click.
   if (!entry || id.normalize("NFKC").trim() === "*") return null;
   if (listOf(entry.values[list.key]).some((listed) => listed === id || listed === "*"))
-    return <Badge tone="good">{t.access.allowedNow}</Badge>;
+    return status.config.errors.length > 0 ? (
+      <Badge tone="warn">{t.access.notInForce}</Badge>
+    ) : (
+      <Badge tone="good">{t.access.allowedNow}</Badge>
+    );
   const allow = async (): Promise<void> => {
     await changeList(list, (ids) => [...ids, id]);
     await refresh();
@@ -36,7 +40,7 @@ export function AllowButton({ list, id, onDone }: { list: AccessList; id: string
     onDone?.();
   };
   return (
-    <RequestButton kind="primary" label={`${t.access.allow} ${id}`} work={allow}>
+    <RequestButton kind="primary" label={`${t.access.allow} ${id}`} disabled={locked} work={allow}>
       {t.access.allow}
     </RequestButton>
   );

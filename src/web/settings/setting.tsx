@@ -5,7 +5,7 @@ import { useServer, useWords } from "../context.ts";
 import { wordFor } from "../format.ts";
 import { Button, CheckField, type Option, SelectField, TextField } from "../parts/controls.tsx";
 import { Badge } from "../parts/notices.tsx";
-import { type Draft, describe, textOf } from "./draft.ts";
+import { type Draft, describe, textOf, untouched } from "./draft.ts";
 
 interface Props {
   group: Editable;
@@ -54,6 +54,24 @@ export function Setting({ group, field, entry, typed, error, onValue }: Props): 
         help={changeable ? help : t.form.fixedSecret}
         placeholder={set && changeable && !removing ? t.form.replaceSecret : undefined}
       />
+    );
+  }
+  if (field.narrows) {
+    const isOpen = (typed === undefined ? untouched(field, entry) : typed) === null;
+    return (
+      <>
+        <SelectField
+          label={t.form.whoMaySpeak}
+          value={isOpen ? "everyone" : "listed"}
+          options={[
+            ["everyone", t.form.everyone],
+            ["listed", t.form.onlyThese],
+          ]}
+          help={isOpen ? t.form.everyoneHelp : undefined}
+          onValue={(choice) => onValue(choice === "everyone" ? null : textOf(field, entry))}
+        />
+        {!isOpen && <TextField {...shared} kind="lines" help={t.form.onlyTheseHelp} placeholder={t.form.oneALine} />}
+      </>
     );
   }
   if (kind === "list") return <TextField {...shared} kind="lines" placeholder={t.form.oneALine} />;
