@@ -1,0 +1,41 @@
+import type { AdapterContext } from "../adapter.ts";
+import { statusError } from "../http.ts";
+import { discard } from "./calls.ts";
+import { repeatable } from "./faults.ts";
+
+export interface FileServer {
+  /** For errors, as in "… answered HTTP 404". */
+  name: string;
+  /** Gives the address to fetch, or throws if it is not to be trusted. It is asked again at each redirect. */
+  trusted(address: string): string;
+  /** How many to follow. None, unless it is given. */
+  redirects?: number;
+}
+
+/** Opens a file at an address that the platform named. No credential goes with the request. */
+export async function downloadTrusted(
+  context: Pick<AdapterContext, "fetch" | "clock">,
+  address: string,
+  server: FileServer,
+  signal: AbortSignal,
+): Promise<ReadableStream<Uint8Array>> {
+  const { name, trusted, redirects = 0 } = server;
+  const url = trusted(address);
+  const response = await context.fetch(url, { signal, redirect: "manual" }).catch(repeatable);
+  if (response.ok && response.body) return response.body;
+  await discard(response);
+  const location = redirects > 0 && response.status < 400 && response.headers.get("location");
+  const next = location && URL.parse(location, url);
+  if (!next) throw statusError(response, name, context.clock.now());
+  return downloadTrusted(context, next.href, { ...server, redirects: redirects - 1 }, signal);
+}
+
+/** A file's checksum in hex, without holding the whole file in memory. */
+export async function checksum(algorithm: "md5" | "sha1", content: Blob, signal?: AbortSignal): Promise<string> {
+  const hasher = new Bun.CryptoHasher(algorithm);
+  for await (const chunk of content.stream()) {
+    signal?.throwIfAborted();
+    hasher.update(chunk);
+  }
+  return hasher.digest("hex");
+}
