@@ -4,18 +4,21 @@ import {
   type Capabilities,
   type Conversation,
   type ListenContext,
+  loadHelpers,
   PlatformError,
 } from "../../src/contract/index.ts";
 import { Api, anything } from "./api.ts";
 import { Cards } from "./cards.ts";
 import type { Settings } from "./definition.ts";
 import { diagnose } from "./diagnose.ts";
-import { adminCure, recast } from "./errors.ts";
+import { adminCure } from "./errors.ts";
 import { eventOf, isGuest, isOverQuota, locate, parseMessage } from "./inbound.ts";
 import { dialect } from "./markup.ts";
 import { Outbound } from "./outbound.ts";
 import { reportQuota } from "./quota.ts";
 import { receive } from "./socket.ts";
+
+const { perMinute, perSecond, recast } = await loadHelpers();
 
 const LARGEST_UPLOAD = 20_000_000;
 // "Thinking", the one label that DingTalk's own connector is known to use.
@@ -27,7 +30,6 @@ const THINKING = {
 };
 
 function capabilitiesFor(settings: Settings, { chat }: Conversation): Capabilities {
-  const { bot_sends_per_second: botRate } = settings;
   const reachable = !isGuest(chat);
   return {
     dialect,
@@ -36,8 +38,8 @@ function capabilitiesFor(settings: Settings, { chat }: Conversation): Capabiliti
     draftIntervalMs: settings.draft_seconds * 1000,
     maxDraftUpdates: settings.max_draft_updates,
     pacing: {
-      chat: { intervalMs: 60_000 / settings.chat_sends_per_minute, burst: settings.chat_burst },
-      channel: { intervalMs: 1000 / botRate, burst: Math.ceil(botRate) },
+      chat: perMinute(settings.chat_sends_per_minute, settings.chat_burst),
+      channel: perSecond(settings.bot_sends_per_second),
     },
     media: { image: LARGEST_UPLOAD, ...(reachable && { file: LARGEST_UPLOAD }) },
   };

@@ -5,11 +5,13 @@ import {
   type Attachment,
   type IssuedToken,
   isTrusted,
+  loadHelpers,
   PlatformError,
-  statusError,
 } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
-import { CURES, isPassing, Refusal, recast, repeatable } from "./errors.ts";
+import { CURES, Refusal } from "./errors.ts";
+
+const { callJson, downloadTrusted, isPassing, lenient, recast, repeatable } = await loadHelpers();
 
 export interface Call<Answer> {
   /** Completes "DingTalk refused to …". */
@@ -21,7 +23,7 @@ export interface Call<Answer> {
 
 export const anything = z.object({});
 const code = z.coerce.string().regex(/^[\w.-]{1,100}$/);
-const outcome = z.object({ errcode: code.optional(), code: code.optional().catch(undefined) });
+const outcome = z.object({ errcode: code.optional(), code: lenient(code) });
 const issued = z.object({ accessToken: z.string().min(1), expireIn: z.number().positive() });
 const ticketed = z.object({ endpoint: z.url({ protocol: /^wss?$/ }), ticket: z.string().min(1) });
 const uploaded = z.object({ media_id: z.string().regex(/^[^\s()<>]+$/) });
@@ -29,7 +31,22 @@ const located = z.object({ downloadUrl: z.url() });
 
 export const ROBOT_TOPIC = "/v1.0/im/bot/messages/get";
 
-/** Both of DingTalk's hosts. One fails by its status and a `code`, and the other by HTTP 200 and an `errcode`. */
+/** One host fails by its status and a `code`, and the other by HTTP 200 and an `errcode`. */
+function refusalOf(to: string, json: unknown, { ok, status }: Response): Refusal | undefined {
+  const { errcode = "0", code } = outcome.safeParse(json).data ?? {};
+  if (errcode !== "0") return new Refusal(to, errcode, status);
+  return !ok && (code || status === 401) ? new Refusal(to, code ?? "HTTP 401", status) : undefined;
+}
+
+/** DingTalk names its storage by http, and the signature holds for https too. */
+function onStorage({ api_url, media_domains }: Settings, named: string): string {
+  const address = isTrusted(named, [api_url], []) ? named : named.replace(/^http:/, "https:");
+  if (isTrusted(address, [api_url], media_domains)) return address;
+  const cure = "If that host is DingTalk's, add its domain to media_domains.";
+  throw new PlatformError("fatal", `DingTalk keeps a file on ${new URL(address).host}`, { cure });
+}
+
+/** Both of DingTalk's hosts. */
 export class Api {
   readonly #token: AccessToken;
   /** The code that the latest message named. */
@@ -86,50 +103,21 @@ export class Api {
   }
 
   async download(downloadCode: string, signal: AbortSignal): Promise<ReadableStream<Uint8Array>> {
-    const { api_url, media_domains } = this.settings;
     const call = { to: "hand over a file", body: { downloadCode, robotCode: this.robotCode }, answer: located };
     const { downloadUrl } = await this.call("/v1.0/robot/messageFiles/download", call, signal)
       .catch(repeatable)
       .catch(recast(["hold"], "fatal"));
-    // DingTalk names its storage by http, and the signature holds for https too.
-    const address = isTrusted(downloadUrl, [api_url], []) ? downloadUrl : downloadUrl.replace(/^http:/, "https:");
-    if (!isTrusted(address, [api_url], media_domains)) {
-      const cure = "If that host is DingTalk's, add its domain to media_domains.";
-      throw new PlatformError("fatal", `DingTalk keeps a file on ${new URL(address).host}`, { cure });
-    }
-    const response = await this.context.fetch(address, { signal, redirect: "manual" }).catch(repeatable);
-    if (response.ok && response.body) return response.body;
-    await response.body?.cancel().catch(() => undefined);
-    throw statusError(response, "DingTalk's storage", this.context.clock.now());
+    const server = { name: "DingTalk's storage", trusted: (address: string) => onStorage(this.settings, address) };
+    return downloadTrusted(this.context, downloadUrl, server, signal);
   }
 
   /** One request with no token. */
-  async request<Answer>(
-    url: string,
-    { to, method, body, answer }: Call<Answer>,
-    signal: AbortSignal,
-    headers: Record<string, string> = {},
-  ): Promise<Answer> {
-    const isForm = body instanceof FormData;
-    const response = await this.context.fetch(url, {
-      method: method ?? "POST",
-      // Unless it is asked for JSON, the gateway answers in XML.
-      headers: { accept: "application/json", ...(!isForm && { "content-type": "application/json" }), ...headers },
-      body: isForm ? body : JSON.stringify(body),
-      redirect: "manual",
-      signal,
-    });
-    const json: unknown = await response.json().catch(() => signal.throwIfAborted());
-    const { errcode = "0", code } = outcome.safeParse(json).data ?? {};
-    if (errcode !== "0") throw new Refusal(to, errcode, response.status);
-    const details = { cure: CURES.address };
-    if (!response.ok) {
-      if (code || response.status === 401) throw new Refusal(to, code ?? "HTTP 401", response.status);
-      throw statusError(response, new URL(url).host, this.context.clock.now(), details);
-    }
-    const { success, data } = answer.safeParse(json);
-    if (success) return data;
-    throw new PlatformError("unknown", `${new URL(url).host} gave no readable answer when asked to ${to}`, details);
+  request<Answer>(url: string, call: Call<Answer>, signal: AbortSignal, credential?: object): Promise<Answer> {
+    // Unless it is asked for JSON, the gateway answers in XML.
+    const headers = { accept: "application/json", ...credential };
+    const refusal = (json: unknown, response: Response): Refusal | undefined => refusalOf(call.to, json, response);
+    // Each caller says whether its call is repeatable.
+    return callJson(this.context, { ...call, url, headers, refusal, posts: true, cure: CURES.address }, signal);
   }
 
   #metered<Answer>(signal: AbortSignal, request: (token: string) => Promise<Answer>): Promise<Answer> {

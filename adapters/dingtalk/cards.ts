@@ -5,6 +5,7 @@ import {
   type Conversation,
   type Destination,
   type DraftUpdate,
+  loadHelpers,
   type NativeDraft,
   type OutgoingMessage,
   PlatformError,
@@ -12,8 +13,10 @@ import {
 } from "../../src/contract/index.ts";
 import { type Api, anything } from "./api.ts";
 import type { Settings } from "./definition.ts";
-import { isPassing, Refusal } from "./errors.ts";
+import { Refusal } from "./errors.ts";
 import { cardText } from "./markup.ts";
+
+const { isPassing } = await loadHelpers();
 
 const TYPING = "2";
 const FINISHED = "3";

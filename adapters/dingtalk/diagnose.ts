@@ -1,25 +1,29 @@
-import { type AdapterContext, type Finding, PlatformError } from "../../src/contract/index.ts";
+import { type AdapterContext, type Finding, loadHelpers, type PlatformError } from "../../src/contract/index.ts";
 import { type Api, anything, type Call } from "./api.ts";
 import type { Settings } from "./definition.ts";
-import { CURES, isPassing, Refusal } from "./errors.ts";
+import { CURES, Refusal } from "./errors.ts";
 import { isQuotaUsedUp, QUOTA_CAUSE } from "./quota.ts";
 
+const { findingOf, isPassing } = await loadHelpers();
+
 const NO_SUCH_ID = "turnpike-doctor";
+
+function blame(settings: Settings, error: PlatformError): Partial<Finding> {
+  const atFault = {
+    [CURES.credentials]: settings.client_id ? "client_secret" : "client_id",
+    [CURES.robot]: "robot_code",
+  };
+  const setting = isPassing(error) && !(error instanceof Refusal) ? "api_url" : atFault[error.details.cure ?? ""];
+  // With a sound robot and secret, session webhooks still carry answers.
+  return { status: error.next === "hold" && !setting ? "warning" : "fail", setting };
+}
 
 async function check(settings: Settings, message: string, request: Promise<unknown>): Promise<Finding> {
   try {
     await request;
     return { status: "ok", message };
   } catch (error) {
-    if (!(error instanceof PlatformError)) throw error;
-    const { cure } = error.details;
-    const atFault = {
-      [CURES.credentials]: settings.client_id ? "client_secret" : "client_id",
-      [CURES.robot]: "robot_code",
-    };
-    const setting = isPassing(error) && !(error instanceof Refusal) ? "api_url" : atFault[cure ?? ""];
-    // With a sound robot and secret, session webhooks still carry answers.
-    return { status: error.next === "hold" && !setting ? "warning" : "fail", message: error.message, setting, cure };
+    return findingOf(error, (fault) => blame(settings, fault));
   }
 }
 

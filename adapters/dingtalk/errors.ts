@@ -53,22 +53,7 @@ export class Refusal extends PlatformError {
   }
 }
 
-export function isPassing(error: unknown): boolean {
-  return error instanceof PlatformError && (error.next === "retry" || error.next === "unknown");
-}
-
 /** The cure for a fault that leaves the channel running, and that only an admin can mend. */
 export function adminCure({ next, details: { cure } }: PlatformError): string | undefined {
   return (next === "hold" || next === "fatal") && cure !== CURES.address ? cure : undefined;
 }
-
-/** Handles a rejection by throwing it again, with another next step if its own is one of `from`. */
-export function recast(from: NextStep[], to: NextStep): (error: unknown) => never {
-  return (error) => {
-    const matches = error instanceof PlatformError && from.includes(error.next);
-    throw matches ? new PlatformError(to, error.message, error.details) : error;
-  };
-}
-
-/** For a call that does no harm when it is made twice. */
-export const repeatable = recast(["unknown"], "retry");

@@ -1,43 +1,47 @@
 import * as z from "zod";
-import type { Conversation, Logger, MessageEvent, Part, Quote, Sender } from "../../src/contract/index.ts";
+import {
+  type Conversation,
+  type Logger,
+  loadHelpers,
+  type MessageEvent,
+  type Part,
+  type Quote,
+  type Sender,
+} from "../../src/contract/index.ts";
+
+const { lenient, parseJson, textParts } = await loadHelpers();
 
 const GUEST = "guest:";
 
 const id = z.string().min(1);
-/** A field that a message can do without, so a strange value in it loses nothing else. */
-const optional = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
-const word = optional(id);
-const time = optional(z.coerce.number().positive());
+const word = lenient(id);
+const time = lenient(z.coerce.number().positive());
 
 /** An object may come as JSON text, and a quote's words may come bare. */
 function unpacked(value: unknown): unknown {
   if (typeof value !== "string") return value;
-  try {
-    return value.startsWith("{") ? JSON.parse(value) : { text: value };
-  } catch {
-    return { text: value };
-  }
+  return (value.startsWith("{") && parseJson(value)) || { text: value };
 }
 
 const content = z.object({
   text: word,
-  richText: optional(z.array(z.object({ text: word, content: word, downloadCode: word }))),
+  richText: lenient(z.array(z.object({ text: word, content: word, downloadCode: word }))),
   downloadCode: word,
   fileName: word,
   recognition: word,
   biz_custom_action_url: word,
 });
-const packedContent = optional(z.preprocess(unpacked, content));
+const packedContent = lenient(z.preprocess(unpacked, content));
 const replied = z.object({ msgType: word, msgId: word, senderId: word, content: packedContent });
 
 const robotMessage = z.object({
   msgId: id,
   conversationId: id,
   senderId: id,
-  conversationType: optional(z.coerce.string()),
+  conversationType: lenient(z.coerce.string()),
   conversationTitle: word,
   msgtype: word,
-  text: optional(z.object({ content: word, repliedMsg: optional(replied) })),
+  text: lenient(z.object({ content: word, repliedMsg: lenient(replied) })),
   content: packedContent,
   createAt: time,
   senderStaffId: word,
@@ -46,8 +50,8 @@ const robotMessage = z.object({
   chatbotUserId: word,
   chatbotCorpId: word,
   robotCode: word,
-  isInAtList: optional(z.boolean()),
-  atUsers: optional(z.array(z.object({ dingtalkId: id, staffId: word }))),
+  isInAtList: lenient(z.boolean()),
+  atUsers: lenient(z.array(z.object({ dingtalkId: id, staffId: word }))),
   originalMsgId: word,
   originalProcessQueryKey: word,
   sessionWebhook: word,
@@ -87,17 +91,13 @@ function senderOf(message: RobotMessage): Sender {
   return { id, ...(senderNick && { name: senderNick }), ...(senderId === chatbotUserId && { role: "self" }) };
 }
 
-function words(text = ""): Part[] {
-  return text.trim() ? [{ type: "text", text: text.trim() }] : [];
-}
-
 function partsOf(type: string | undefined, content: Content): Part[] {
   const { text, richText, downloadCode: reference, fileName, recognition, biz_custom_action_url: link } = content;
   if (richText) {
     const pictures = richText.flatMap(({ downloadCode }) => partsOf("picture", { downloadCode }));
-    return [...words(richText.map((piece) => piece.text ?? piece.content ?? "").join("")), ...pictures];
+    return [...textParts(richText.map((piece) => piece.text ?? piece.content ?? "").join("")), ...pictures];
   }
-  if (!reference) return link ? [{ type: "card", text: link }] : words(text);
+  if (!reference) return link ? [{ type: "card", text: link }] : textParts(text);
   const kind = type === "picture" ? "image" : type === "audio" || type === "video" ? type : "file";
   const source = { kind: "reference", reference } as const;
   return [{ type: kind, source, ...(fileName && { name: fileName }), ...(recognition && { transcript: recognition }) }];
@@ -110,7 +110,7 @@ function ownParts(message: RobotMessage, mayNameBot: boolean): Part[] {
   const [first, ...rest] = parts;
   // DingTalk removes the robot's name from plain text only.
   if (mayNameBot && content?.richText && first?.type === "text") {
-    return [...words(first.text.replace(/^@\S+/, "")), ...rest];
+    return [...textParts(first.text.replace(/^@\S+/, "")), ...rest];
   }
   if (parts.length > 0 || msgtype === "text") return parts;
   return [{ type: "unsupported", description: "a kind of message that DingTalk does not pass to robots" }];

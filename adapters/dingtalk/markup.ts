@@ -1,4 +1,6 @@
-import { type Content, type Dialect, markdownDialect } from "../../src/contract/index.ts";
+import { type Content, type Dialect, loadHelpers, markdownDialect } from "../../src/contract/index.ts";
+
+const { titleLine } = await loadHelpers();
 
 const TITLE_LENGTH = 30;
 const REFERENCES: Record<string, string> = { "<": "&lt;", ">": "&gt;", "&": "&amp;" };
@@ -53,7 +55,7 @@ function withBreaks(markup: string, spell: (quoteMark: string) => string): strin
 /** The title is the line that the chat list and notifications show. */
 export function markdownMessage(markup: string): { title: string; text: string } {
   const opening = markup.slice(0, TITLE_LENGTH * 10).replace(/\]\(\S*|&\w+;|^ *[#>-]+|[\\*~`<>[\]]/gm, "");
-  const title = [...opening.replace(/\s+/g, " ").trim()].slice(0, TITLE_LENGTH).join("").toWellFormed() || "…";
+  const title = titleLine(opening, TITLE_LENGTH) || "…";
   return { title, text: withBreaks(markup, (quoteMark) => `  \n${quoteMark}  `) };
 }
 

@@ -6,15 +6,18 @@ import {
   type Conversation,
   type Destination,
   isTrusted,
+  loadHelpers,
   type OutgoingMessage,
   PlatformError,
   type Sent,
 } from "../../src/contract/index.ts";
 import { type Api, anything } from "./api.ts";
 import type { Settings } from "./definition.ts";
-import { isPassing, Refusal, recast } from "./errors.ts";
+import { Refusal } from "./errors.ts";
 import { isGuest } from "./inbound.ts";
 import { markdownMessage, withoutCommands } from "./markup.ts";
+
+const { isPassing, recast } = await loadHelpers();
 
 const IMAGE_TYPES = /^image\/(jpeg|png|gif|bmp)$/;
 

@@ -1,8 +1,10 @@
 import type { EventEmitter } from "node:events";
 import { DWClient, type DWClientDownStream } from "dingtalk-stream";
-import { type AdapterContext, type ListenContext, PlatformError } from "../../src/contract/index.ts";
+import { type AdapterContext, type ListenContext, loadHelpers } from "../../src/contract/index.ts";
 import { ROBOT_TOPIC } from "./api.ts";
 import type { Settings } from "./definition.ts";
+
+const { SocketLife } = await loadHelpers();
 
 interface Socket extends EventEmitter {
   ping(): void;
@@ -25,8 +27,6 @@ export interface Stream {
   /** Resolves once a message's `data` is stored. */
   store(data: unknown): Promise<void>;
 }
-
-const SOCKET_CURE = "Check the network, and that the proxy allows WebSockets.";
 
 /**
  * The SDK's client with its socket opening, and with nothing of its own lifecycle. Its `connect` and `getEndpoint`
@@ -51,32 +51,21 @@ export async function receive(stream: Stream, { signal, alive }: ListenContext):
   if (signal.aborted) return;
   const { settings, context } = stream;
   const { client, socket } = openClient(stream);
-  const { promise: ended, resolve, reject: fail } = Promise.withResolvers<void>();
-  const stop = (): void => resolve();
-  const lose = (cause: string) => (): void => fail(new PlatformError("retry", cause, { cure: SOCKET_CURE }));
+  const life = new SocketLife(context.clock, signal);
   const proveAlive = (): void => alive((settings.heartbeat_seconds + settings.grace_seconds) * 1000);
-  const storing = new Set<Promise<void>>();
-  let closing = false;
 
-  let cancelHeartbeat = (): void => {};
-  const pingLater = (): void => {
-    cancelHeartbeat = context.clock.after(settings.heartbeat_seconds * 1000, () => {
-      socket.ping();
-      pingLater();
-    });
-  };
   socket.on("open", () => {
-    if (closing) return;
+    if (life.closing) return;
     proveAlive();
-    pingLater();
+    life.every(settings.heartbeat_seconds * 1000, () => socket.ping());
   });
   socket.on("pong", proveAlive);
-  socket.on("error", lose("the Stream connection failed"));
-  socket.on("close", lose("the Stream connection was closed"));
+  socket.on("error", () => life.lose("the Stream connection failed"));
+  socket.on("close", () => life.lose("the Stream connection was closed"));
 
   const { onDownStream, onSystem } = DWClient.prototype;
   client.onDownStream = (frame) => {
-    if (closing) return;
+    if (life.closing) return;
     proveAlive();
     try {
       onDownStream.call(client, frame);
@@ -85,27 +74,18 @@ export async function receive(stream: Stream, { signal, alive }: ListenContext):
     }
   };
   // Delivery stops with the announcement, 10 seconds before the socket closes.
-  client.onSystem = (frame) => (frame.headers.topic === "disconnect" ? stop() : onSystem.call(client, frame));
+  client.onSystem = (frame) => (frame.headers.topic === "disconnect" ? life.end() : onSystem.call(client, frame));
 
   client.registerCallbackListener(ROBOT_TOPIC, ({ headers: { messageId }, data }: DWClientDownStream) => {
-    const work = stream
-      .store(data)
-      .then(() => {
-        if (messageId) client.socketCallBackResponse(messageId, null);
-      })
-      .catch(fail)
-      .finally(() => storing.delete(work));
-    storing.add(work);
+    const acknowledged = stream.store(data).then(() => {
+      if (messageId) client.socketCallBackResponse(messageId, null);
+    });
+    life.keepOpenFor(acknowledged.catch((error) => life.fail(error)));
   });
 
-  signal.addEventListener("abort", stop);
   try {
-    await ended;
+    await life.run();
   } finally {
-    signal.removeEventListener("abort", stop);
-    closing = true;
-    cancelHeartbeat();
-    await Promise.all(storing);
     socket.close();
     // A dead peer would never answer the close, and the socket would stay for 30 seconds.
     socket.terminate();
