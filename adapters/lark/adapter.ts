@@ -1,5 +1,11 @@
 import * as z from "zod";
-import type { Adapter, AdapterContext, Capabilities, ListenContext, Rate } from "../../src/contract/index.ts";
+import {
+  type Adapter,
+  type AdapterContext,
+  type Capabilities,
+  type ListenContext,
+  loadHelpers,
+} from "../../src/contract/index.ts";
 import { Api, path } from "./api.ts";
 import { serversOf } from "./console.ts";
 import type { Settings } from "./definition.ts";
@@ -10,6 +16,8 @@ import { IM, Outbound } from "./outbound.ts";
 import { StreamingCards } from "./streaming.ts";
 import { createWebhook } from "./webhook.ts";
 
+const { allMedia, perSecond } = await loadHelpers();
+
 const LARGEST_UPLOAD = 30_000_000;
 // Lark remembers a uuid for an hour. The rest is room for a slow call.
 const IDEMPOTENT_MS = 55 * 60_000;
@@ -18,7 +26,6 @@ const reacted = z.object({ data: z.object({ reaction_id: z.string() }) });
 const fetched = z.object({ data: z.object({ items: z.array(z.unknown()) }) });
 
 function capabilitiesOf(settings: Settings): Capabilities {
-  const rate = (perSecond: number, burst: number): Rate => ({ intervalMs: 1000 / perSecond, burst });
   return {
     dialect: cardDialect,
     // A card may be 30 KB once it has been put into JSON twice.
@@ -27,11 +34,11 @@ function capabilitiesOf(settings: Settings): Capabilities {
     draftIntervalMs: settings.draft_seconds * 1000,
     maxDraftUpdates: settings.max_draft_updates,
     pacing: {
-      chat: rate(settings.chat_sends_per_second, Math.ceil(settings.chat_sends_per_second / 2)),
-      channel: rate(settings.bot_sends_per_second, Math.ceil(settings.bot_sends_per_second)),
+      chat: perSecond(settings.chat_sends_per_second, Math.ceil(settings.chat_sends_per_second / 2)),
+      channel: perSecond(settings.bot_sends_per_second),
     },
     idempotentForMs: IDEMPOTENT_MS,
-    media: { image: LARGEST_UPLOAD, file: LARGEST_UPLOAD, audio: LARGEST_UPLOAD, video: LARGEST_UPLOAD },
+    media: allMedia(LARGEST_UPLOAD),
     buttons: true,
     threads: true,
   };

@@ -1,6 +1,8 @@
 import * as z from "zod";
-import type { MediaKind, MediaPart, Part } from "../../src/contract/index.ts";
+import { loadHelpers, type MediaKind, type MediaPart, type Part } from "../../src/contract/index.ts";
 import { path } from "./api.ts";
+
+const { textParts } = await loadHelpers();
 
 const words = z.string().default("");
 const element = z.object({
@@ -33,11 +35,6 @@ function media({ id }: Source, type: MediaKind, key: string, more?: Pick<MediaPa
   return { type, source: { kind: "reference", reference }, ...more };
 }
 
-function textParts(source: Source, written: string): Part[] {
-  const text = source.resolve(written).trim();
-  return text ? [{ type: "text", text }] : [];
-}
-
 function wordsOf({ tag, text, href, language, user_id, user_name, emoji_type }: z.output<typeof element>): string {
   if (tag === "a") return text && text !== href ? `${text} (${href})` : href;
   if (tag === "at") return user_id.startsWith("@_") ? user_id : `@${user_name || user_id}`;
@@ -65,7 +62,7 @@ function postParts(source: Source, content: object): Part[] {
     const inMarkdown = tag === "md" ? [...text.matchAll(/(?<=\]\()img_[\w-]+(?=\))/g)] : [];
     return inMarkdown.map(([key]) => media(source, "image", key));
   });
-  return [...textParts(source, text), ...attached];
+  return [...textParts(source.resolve(text)), ...attached];
 }
 
 function read(source: Source): Part[] | undefined {
@@ -73,7 +70,7 @@ function read(source: Source): Part[] | undefined {
   const named = content.file_name ? { name: content.file_name } : {};
   switch (source.type) {
     case "text":
-      return textParts(source, content.text);
+      return textParts(source.resolve(content.text));
     case "post":
       return postParts(source, content);
     case "image":

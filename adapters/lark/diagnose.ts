@@ -1,19 +1,22 @@
 import * as z from "zod";
-import { type Finding, PlatformError } from "../../src/contract/index.ts";
+import { type Finding, loadHelpers, type PlatformError } from "../../src/contract/index.ts";
 import type { Api } from "./api.ts";
 import { CURES, SCOPES } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import type { Identity } from "./identity.ts";
 
+const { findingOf } = await loadHelpers();
+
 const GRANTED = 1;
 const grant = z.object({ scope_name: z.string(), grant_status: z.int(), scope_type: z.string().optional() });
 const grants = z.object({ data: z.object({ scopes: z.array(grant).default([]) }) });
 
-function findingOf(error: unknown, status: Finding["status"]): Finding[] {
-  if (!(error instanceof PlatformError)) throw error;
-  const { cure } = error.details;
-  const setting = cure === CURES.credentials ? "app_secret" : error.next === "retry" ? "api_url" : undefined;
-  return [{ status, message: error.message, setting, cure }];
+function failed(error: unknown, status: Finding["status"]): Finding[] {
+  return [findingOf(error, (fault) => ({ status, setting: atFault(fault) }))];
+}
+
+function atFault({ next, details }: PlatformError): string | undefined {
+  return details.cure === CURES.credentials ? "app_secret" : next === "retry" ? "api_url" : undefined;
 }
 
 async function checkBot({ bot_open_id }: Settings, identity: Identity, signal: AbortSignal): Promise<Finding[]> {
@@ -51,11 +54,11 @@ export async function diagnose(settings: Settings, api: Api, bot: Identity, sign
   const signedIn = await api
     .issueToken(signal)
     .then(() => checkBot(settings, bot, signal))
-    .catch((error) => findingOf(error, "fail"));
+    .catch((error) => failed(error, "fail"));
   if (signedIn.some(({ status }) => status === "fail")) return signedIn;
   return [
     ...signedIn,
-    ...(await checkScopes(api, signal).catch((error) => findingOf(error, "warning"))),
-    ...(await checkReception(settings, api, signal).catch((error) => findingOf(error, "fail"))),
+    ...(await checkScopes(api, signal).catch((error) => failed(error, "warning"))),
+    ...(await checkReception(settings, api, signal).catch((error) => failed(error, "fail"))),
   ];
 }

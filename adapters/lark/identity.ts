@@ -1,9 +1,11 @@
 import * as z from "zod";
-import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
+import { type AdapterContext, loadHelpers, PlatformError } from "../../src/contract/index.ts";
 import { type Api, isLasting, Refusal } from "./api.ts";
 import { CURES } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import type { Bot } from "./inbound.ts";
+
+const { withDeadline } = await loadHelpers();
 
 const botInfo = z.object({ bot: z.object({ open_id: z.string().min(1) }) });
 
@@ -36,11 +38,9 @@ export class Identity implements Bot {
     const key = `open_id:${this.appId}`;
     this.openId ||= (await storage.get(key)) ?? this.openId;
     if (this.openId) return this;
-    const deadline = new AbortController();
-    const cancel = clock.after(this.settings.grace_seconds * 1000, () =>
-      deadline.abort(new PlatformError("retry", "Lark did not name the bot in time", { cure: CURES.address })),
-    );
-    this.openId = await this.ask(signal ?? deadline.signal).finally(cancel);
+    const ask = (signal: AbortSignal): Promise<string> => this.ask(signal);
+    const late = new PlatformError("retry", "Lark did not name the bot in time", { cure: CURES.address });
+    this.openId = await (signal ? ask(signal) : withDeadline(clock, this.settings.grace_seconds * 1000, ask, late));
     await storage.set(key, this.openId);
     return this;
   }

@@ -1,7 +1,16 @@
 import * as z from "zod";
-import type { Conversation, Logger, PlatformEvent, Quote, Sender } from "../../src/contract/index.ts";
+import {
+  type Conversation,
+  type Logger,
+  loadHelpers,
+  type PlatformEvent,
+  type Quote,
+  type Sender,
+} from "../../src/contract/index.ts";
 import { EVENTS } from "./console.ts";
 import { partsOf } from "./content.ts";
+
+const { readOrSkip } = await loadHelpers();
 
 export interface Bot {
   appId: string;
@@ -131,13 +140,7 @@ function eventsOf(event: unknown, bot: Bot): PlatformEvent[] {
 /** Takes an event as it was sent, or with its header merged in, as the SDK hands it over. */
 export function translate(payload: unknown, bot: Bot, log: Logger): PlatformEvent[] {
   const sent = envelope.safeParse(payload).data;
-  try {
-    return eventsOf(sent ? { ...sent.header, ...sent.event } : payload, bot);
-  } catch (error) {
-    if (!(error instanceof z.core.$ZodError)) throw error;
-    log.warn("Skipped an event that cannot be understood", { field: error.issues[0]?.path.join(".") });
-    return [];
-  }
+  return readOrSkip(log, () => eventsOf(sent ? { ...sent.header, ...sent.event } : payload, bot)) ?? [];
 }
 
 export function quoteOf(message: z.output<typeof storedMessage>, bot: Bot): Quote | undefined {

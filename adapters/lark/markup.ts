@@ -2,10 +2,13 @@ import {
   type Content,
   type Conversation,
   type Dialect,
+  loadHelpers,
   markdownDialect,
   type OutgoingMessage,
   plainDialect,
 } from "../../src/contract/index.ts";
+
+const { titleLine } = await loadHelpers();
 
 export const STREAMED_ELEMENT = "answer";
 const SUMMARY_LENGTH = 60;
@@ -37,7 +40,7 @@ function summaryOf({ text, format }: Content): string {
   const block = (inner: string): string => `${inner} `;
   const words =
     format === "plain" ? start : Bun.markdown.render(start, { paragraph: block, heading: block, listItem: block });
-  return [...words.replace(/[\s<>]+/g, " ").trim()].slice(0, SUMMARY_LENGTH).join("").toWellFormed();
+  return titleLine(words.replace(/[<>]/g, " "), SUMMARY_LENGTH);
 }
 
 function card(content: Content, streaming: boolean, elements: object[]): string {

@@ -1,9 +1,11 @@
 import { EventDispatcher, type HttpInstance, WSClient } from "@larksuiteoapi/node-sdk";
-import { type AdapterContext, type ListenContext, PlatformError } from "../../src/contract/index.ts";
+import { type AdapterContext, type ListenContext, loadHelpers } from "../../src/contract/index.ts";
 import { type Endpoint, pingInterval } from "./api.ts";
 import { EVENTS } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import { type Bot, translate } from "./inbound.ts";
+
+const { SocketLife } = await loadHelpers();
 
 // The SDK makes room for as many fragments as a frame claims.
 const MOST_FRAGMENTS = 1000;
@@ -47,10 +49,7 @@ export async function receive(
   { signal, emit, alive }: ListenContext,
 ): Promise<void> {
   if (signal.aborted) return;
-  const { promise: ended, resolve, reject: fail } = Promise.withResolvers<void>();
-  const stop = (): void => resolve();
-  const lose = (cause: string) => (): void =>
-    fail(new PlatformError("retry", cause, { cure: "Check the network, and that the proxy allows WebSockets." }));
+  const life = new SocketLife(context.clock, signal);
   let pingSeconds = endpoint.ClientConfig.PingInterval;
   const proveAlive = (): void => alive((pingSeconds + settings.grace_seconds) * 1000);
 
@@ -65,14 +64,12 @@ export async function receive(
     handshakeTimeoutMs: settings.grace_seconds * 1000,
     logger,
     onReady: proveAlive,
-    onError: lose("the long connection could not be opened"),
-    onReconnecting: lose("the long connection was closed"),
+    onError: () => life.lose("the long connection could not be opened"),
+    onReconnecting: () => life.lose("the long connection was closed"),
   });
 
   const handlers = client as unknown as FrameHandlers;
   const [onControl, onEvent] = [handlers.handleControlData.bind(client), handlers.handleEventData.bind(client)];
-  const unacknowledged = new Set<Promise<void>>();
-  let closing = false;
 
   handlers.handleControlData = async (frame) => {
     if (headerOf(frame, "type")?.value !== "pong") return;
@@ -87,14 +84,12 @@ export async function receive(
   };
 
   handlers.handleEventData = async (frame) => {
-    if (closing) return;
+    if (life.closing) return;
     proveAlive();
     if (Number(headerOf(frame, "sum")?.value) > MOST_FRAGMENTS) return context.log.warn(SKIPPED);
     const type = headerOf(frame, "type");
     if (type?.value === "card") type.value = "event";
-    const handling = onEvent(frame);
-    unacknowledged.add(handling);
-    await handling.finally(() => unacknowledged.delete(handling));
+    await life.keepOpenFor(onEvent(frame));
   };
 
   // The SDK acknowledges when this resolves, and asks for the event again if it throws.
@@ -103,20 +98,16 @@ export async function receive(
       const events = translate(event, bot, context.log);
       if (events.length > 0) await emit(events);
     } catch (error) {
-      fail(error);
+      life.fail(error);
       throw error;
     }
   };
   const eventDispatcher = new EventDispatcher({ logger });
   eventDispatcher.register(Object.fromEntries(Object.values(EVENTS).map((type) => [type, store])));
 
-  signal.addEventListener("abort", stop);
   try {
-    await Promise.all([client.start({ eventDispatcher }), ended]);
+    await life.run(client.start({ eventDispatcher }));
   } finally {
-    signal.removeEventListener("abort", stop);
-    closing = true;
-    await Promise.allSettled(unacknowledged);
     client.close({ force: true });
   }
 }

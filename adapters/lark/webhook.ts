@@ -1,12 +1,14 @@
 import { createDecipheriv } from "node:crypto";
 import * as z from "zod";
 import {
-  BadPayload,
+  loadHelpers,
   type PlatformEvent,
   sameSecret,
   type Webhook,
   type WebhookRequest,
 } from "../../src/contract/index.ts";
+
+const { parseBody } = await loadHelpers();
 
 // Nothing larger is decrypted before its signature has been checked.
 const LARGEST_CHALLENGE = 512;
@@ -46,12 +48,7 @@ export function createWebhook(translate: (payload: unknown) => Promise<PlatformE
     verify,
     decode,
     async parse({ text }) {
-      let payload: unknown;
-      try {
-        payload = JSON.parse(text);
-      } catch {
-        throw new BadPayload("the body is not a Lark event");
-      }
+      const payload = parseBody(text, "the body is not a Lark event");
       return { events: await translate(payload), acknowledge: () => Response.json({}) };
     },
   };
