@@ -4,6 +4,7 @@ import {
   type AdapterContext,
   type Capabilities,
   type Conversation,
+  loadHelpers,
   plainDialect,
 } from "../../src/contract/index.ts";
 import { Api } from "./api.ts";
@@ -20,6 +21,8 @@ import { Streams } from "./stream.ts";
 import { Uploads } from "./upload.ts";
 import { createWebhook } from "./webhook.ts";
 
+const { allMedia, perSecond, withDeadline } = await loadHelpers();
+
 // QQ waits no longer for the answer to a press.
 const PRESS_DEADLINE_MS = 3000;
 
@@ -35,8 +38,8 @@ function capabilitiesFor(kind: Conversation["kind"], settings: Settings): Capabi
     streaming: kind === "private" ? "native" : "buffered",
     draftIntervalMs: settings.draft_seconds * 1000,
     allowance: { sends, windowMs: minutes * 60_000, per: "message", proactive, idempotent: true },
-    pacing: { channel: { intervalMs: 1000 / rate, burst: Math.ceil(rate) } },
-    media: { image: bytes, file: bytes, audio: bytes, video: bytes },
+    pacing: { channel: perSecond(rate) },
+    media: allMedia(bytes),
     buttons: markdown,
   };
 }
@@ -45,14 +48,11 @@ function createReceiver({ app_id }: Settings, api: Api, { log, clock }: AdapterC
   return {
     translate: (payload) => translate(payload, app_id, log),
     answerPress(pressId, signal) {
-      const deadline = new AbortController();
-      const cancel = clock.after(PRESS_DEADLINE_MS, () => deadline.abort());
       const path = `/interactions/${encodeURIComponent(pressId)}`;
       const call = { to: "answer a press", method: "PUT", path, body: { code: 0 }, answer: z.unknown() } as const;
-      api
-        .call(call, signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal)
-        .catch(() => log.debug("A button press could not be answered"))
-        .finally(cancel);
+      withDeadline(clock, PRESS_DEADLINE_MS, (deadline) =>
+        api.call(call, signal ? AbortSignal.any([signal, deadline]) : deadline),
+      ).catch(() => log.debug("A button press could not be answered"));
     },
   };
 }

@@ -5,11 +5,14 @@ import {
   type Conversation,
   type IssuedToken,
   isTrusted,
+  loadHelpers,
   PlatformError,
   statusError,
 } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
 import { CURES, isRefusal, Refusal } from "./refusals.ts";
+
+const { callJson, discard, repeatable } = await loadHelpers();
 
 export interface Call<Answer> {
   /** Completes "QQ refused to". */
@@ -29,24 +32,10 @@ const code = numeric.catch(0);
 const verdict = z.object({ code, err_code: code });
 const issued = z.object({ access_token: z.string().min(1), expires_in: numeric });
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 const CHATS = "/v2/";
 
 export function chatPath({ kind, chat }: Conversation): string {
   return `${CHATS}${kind === "private" ? "users" : "groups"}/${encodeURIComponent(chat)}`;
-}
-
-/** For a call that does no harm when it is repeated. */
-export function orRetry(error: unknown): never {
-  const unanswered = error instanceof PlatformError && error.next === "unknown";
-  throw unanswered ? new PlatformError("retry", error.message, error.details) : error;
 }
 
 export class Api {
@@ -84,9 +73,9 @@ export class Api {
         const cause = `the file is on ${URL.parse(url)?.host ?? "no host"}, which is not known to be QQ's`;
         throw new PlatformError("fatal", cause, { cure: "If it is, add its domain to media_domains." });
       }
-      const response = await this.context.fetch(url, { signal, redirect: "manual" }).catch(orRetry);
+      const response = await this.context.fetch(url, { signal, redirect: "manual" }).catch(repeatable);
       if (response.ok && response.body) return response.body;
-      await response.body?.cancel().catch(() => undefined);
+      await discard(response);
       const location = response.headers.get("location");
       if (!location) throw statusError(response, "QQ's file server", this.context.clock.now());
       address = URL.parse(location, url)?.href ?? "";
@@ -106,32 +95,20 @@ export class Api {
     return { value: access_token, expiresInMs: expires_in * 1000 };
   }
 
-  async #request<Answer>(
+  #request<Answer>(
     url: string,
-    { to, method, body, answer, shows }: Omit<Call<Answer>, "path">,
+    call: Omit<Call<Answer>, "path">,
     headers: Record<string, string>,
     signal: AbortSignal,
   ): Promise<Answer> {
-    const sending = this.context.fetch(url, {
-      method: method ?? "POST",
-      headers: { ...headers, "content-type": "application/json" },
-      body: body && JSON.stringify(body),
-      redirect: "manual",
-      signal,
-    });
-    const response = await (shows ? sending : sending.catch(orRetry));
-    const json = await response.json().catch(() => signal.throwIfAborted());
-
-    // A refusal may come under HTTP 200.
-    const codes = [...new Set(Object.values(verdict.safeParse(json).data ?? {}))].filter(Boolean);
-    if (!response.ok || codes.length > 0) {
+    const refusal = (json: unknown, response: Response): Refusal | undefined => {
+      // A refusal may come under HTTP 200.
+      const codes = [...new Set(Object.values(verdict.safeParse(json).data ?? {}))].filter(Boolean);
+      if (response.ok && codes.length === 0) return undefined;
       const trace = /^[\w-]{1,64}$/.exec(response.headers.get("x-tps-trace-id") ?? "")?.[0];
-      const call = { to, shows, inChat: url.startsWith(this.settings.api_url + CHATS) };
-      throw new Refusal(call, codes, response.status, trace, statusError(response, "QQ", this.context.clock.now()));
-    }
-    const parsed = answer.safeParse(json);
-    if (parsed.success) return parsed.data;
-    const cause = `${new URL(url).host} gave no readable answer when asked to ${to}`;
-    throw new PlatformError(shows ? "unknown" : "retry", cause, { cure: CURES.address });
+      const refused = { ...call, inChat: url.startsWith(this.settings.api_url + CHATS) };
+      return new Refusal(refused, codes, response.status, trace, statusError(response, "QQ", this.context.clock.now()));
+    };
+    return callJson(this.context, { ...call, url, headers, refusal, posts: call.shows, cure: CURES.address }, signal);
   }
 }

@@ -1,19 +1,19 @@
 import * as z from "zod";
-import { type Finding, PlatformError } from "../../src/contract/index.ts";
+import { type Finding, loadHelpers, type PlatformError } from "../../src/contract/index.ts";
 import type { Api } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { CURES, isRefusal, Refusal } from "./refusals.ts";
 
+const { findingOf } = await loadHelpers();
+
 const offer = z.object({ url: z.string(), session_start_limit: z.object({ remaining: z.number() }).optional() });
 
-function findingOf(error: unknown, address: string): Finding {
-  if (!(error instanceof PlatformError)) throw error;
-  const { message, next, details } = error;
-  const setting = isRefusal(error, "credentials") ? "app_secret" : next === "login" ? undefined : address;
+function blame(error: PlatformError, address: string): Partial<Finding> {
   // QQ answers the question about its gateway only about twice a minute.
-  if (error instanceof Refusal && error.status === 429)
-    return { status: "warning", message, cure: "Try again in a minute." };
-  return { status: "fail", message, setting, cure: details.cure ?? CURES.address };
+  if (error instanceof Refusal && error.status === 429) return { status: "warning", cure: "Try again in a minute." };
+  const { next, details } = error;
+  const setting = isRefusal(error, "credentials") ? "app_secret" : next === "login" ? undefined : address;
+  return { setting, cure: details.cure ?? CURES.address };
 }
 
 /** Asking for a token gives the one that is in use, and asking about the gateway opens no session. */
@@ -31,7 +31,7 @@ export async function diagnose({ mode, app_id }: Settings, api: Api, signal: Abo
       findings.push({ status: "fail", message: "The bot has used up today's new sessions", setting: "mode", cure });
     }
   } catch (error) {
-    findings.push(findingOf(error, findings.length === 0 ? "token_url" : "api_url"));
+    findings.push(findingOf(error, (fault) => blame(fault, findings.length === 0 ? "token_url" : "api_url")));
   }
   return findings;
 }

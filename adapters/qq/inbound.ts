@@ -1,32 +1,40 @@
 import * as z from "zod";
-import type { Conversation, Logger, MessageEvent, Part, PlatformEvent, Quote } from "../../src/contract/index.ts";
-import { numeric, parseJson } from "./api.ts";
+import {
+  type Conversation,
+  type Logger,
+  loadHelpers,
+  type MessageEvent,
+  type Part,
+  type PlatformEvent,
+  type Quote,
+} from "../../src/contract/index.ts";
+import { numeric } from "./api.ts";
+
+const { lenient, parseJson, readOrSkip, textParts } = await loadHelpers();
 
 const [CARD, QUOTE] = [3, 103];
 const PRESSES = [11, 12];
 
 const id = z.string().min(1);
-/** A detail that is absent, empty or of another type does not cost the message. */
-const detail = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> => schema.optional().catch(undefined);
-const words = detail(id);
+const words = lenient(id);
 
 const attachment = z.object({
   content_type: words,
   url: words,
   filename: words,
-  size: detail(numeric),
+  size: lenient(numeric),
   voice_wav_url: words,
   asr_refer_text: words,
 });
 const content = z.object({ content: z.string().nullish(), attachments: z.array(attachment).nullish() });
-const element = content.extend({ msg_idx: words, msg_elements: detail(z.array(content)) });
+const element = content.extend({ msg_idx: words, msg_elements: lenient(z.array(content)) });
 const person = z.object({
   id: words,
   user_openid: words,
   member_openid: words,
   username: words,
-  bot: detail(z.boolean()),
-  is_you: detail(z.boolean()),
+  bot: lenient(z.boolean()),
+  is_you: lenient(z.boolean()),
   scope: words,
 });
 const message = content.extend({
@@ -34,11 +42,11 @@ const message = content.extend({
   author: person,
   group_openid: words,
   timestamp: words,
-  message_type: detail(z.number()),
-  mentions: detail(z.array(person)),
-  message_scene: detail(z.object({ ext: z.array(z.string()) })),
-  msg_elements: detail(z.array(element)),
-  ark_data: detail(z.object({ prompt: id })),
+  message_type: lenient(z.number()),
+  mentions: lenient(z.array(person)),
+  message_scene: lenient(z.object({ ext: z.array(z.string()) })),
+  msg_elements: lenient(z.array(element)),
+  ark_data: lenient(z.object({ prompt: id })),
 });
 const interaction = z.object({
   id,
@@ -46,7 +54,7 @@ const interaction = z.object({
   user_openid: words,
   group_openid: words,
   group_member_openid: words,
-  data: detail(z.object({ resolved: z.object({ button_data: id }) })),
+  data: lenient(z.object({ resolved: z.object({ button_data: id }) })),
 });
 const membership = z.object({ openid: words, group_openid: words });
 const face = z.object({ text: id });
@@ -91,9 +99,8 @@ function partsOf(source: z.output<typeof content>, names = new Map<string | unde
       const name = names.get(who);
       return name === undefined ? tag : name && name + gap;
     })
-    .replace(/<faceType=\d+,faceId="[^"]*",ext="([^"]*)">/g, (_, encoded: string) => faceName(encoded))
-    .trim();
-  return [...(text ? [{ type: "text", text } as const] : []), ...(source.attachments ?? []).map(mediaPart)];
+    .replace(/<faceType=\d+,faceId="[^"]*",ext="([^"]*)">/g, (_, encoded: string) => faceName(encoded));
+  return [...textParts(text), ...(source.attachments ?? []).map(mediaPart)];
 }
 
 function elementParts(source: z.output<typeof element>): Part[] {
@@ -178,11 +185,5 @@ function dispatch({ op, t: name = "", id: event, d }: z.output<typeof envelope>,
 
 /** Skips what it cannot understand, which QQ would otherwise offer again ahead of all that follows. */
 export function translate(payload: unknown, appId: string, log: Logger): Translation {
-  try {
-    return dispatch(envelope.parse(payload), appId);
-  } catch (error) {
-    if (!(error instanceof z.ZodError)) throw error;
-    log.warn("Skipped an event that cannot be understood", { field: error.issues[0]?.path.join(".") || undefined });
-    return { events: [] };
-  }
+  return readOrSkip(log, () => dispatch(envelope.parse(payload), appId)) ?? { events: [] };
 }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import {
   type Button,
   type Destination,
+  loadHelpers,
   type OutgoingMessage,
   PlatformError,
   type Sent,
@@ -13,6 +14,8 @@ import { defanged, disarmed, markdownOf } from "./markup.ts";
 import type { Numbers, Passive } from "./numbers.ts";
 import { isRefusal } from "./refusals.ts";
 
+const { firstCharacters, lenient } = await loadHelpers();
+
 const [TEXT, MARKDOWN, TYPING, MEDIA] = [0, 2, 6, 7];
 const [CALLBACK, EVERYONE] = [1, 2];
 const [ROWS, BUTTONS_A_ROW, LONGEST_LABEL] = [5, 5, 10];
@@ -23,10 +26,7 @@ const MOST_REPAIRS = 6;
 
 export const receipt = z.object({
   id: z.string().min(1),
-  ext_info: z
-    .object({ ref_idx: z.string().min(1) })
-    .optional()
-    .catch(undefined),
+  ext_info: lenient(z.object({ ref_idx: z.string().min(1) })),
 });
 
 /** A quote names a message by its index, and nothing else that we do names it at all. */
@@ -46,7 +46,7 @@ export function passiveOf(to: Destination, repairs = 0): Passive {
 /** Anyone may press, since shared code judges who did. For the same reason no press disables another button. */
 function keyboardOf(buttons: Button[]): object {
   const keys = buttons.slice(0, ROWS * BUTTONS_A_ROW).map((button, index) => {
-    const label = [...button.label].slice(0, LONGEST_LABEL).join("");
+    const label = firstCharacters(button.label, LONGEST_LABEL);
     return {
       id: String(index + 1),
       render_data: { label, visited_label: label, style: 1 },

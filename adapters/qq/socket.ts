@@ -1,7 +1,8 @@
 import * as z from "zod";
-import type { AdapterContext, ListenContext } from "../../src/contract/index.ts";
-import { parseJson } from "./api.ts";
+import { type AdapterContext, type ListenContext, loadHelpers } from "../../src/contract/index.ts";
 import type { Translation } from "./inbound.ts";
+
+const { parseJson, SocketLife } = await loadHelpers();
 
 const [DISPATCH, HEARTBEAT, RECONNECT, REFUSED, HELLO, HEARTBEAT_ANSWER] = [0, 1, 7, 9, 10, 11];
 // A refusal does not say why, but the close that usually follows it does.
@@ -40,13 +41,12 @@ export class Socket {
   refusal: { mayResume: boolean } | undefined;
   askedToReconnect = false;
   readonly #socket: WebSocket;
-  readonly #ended = Promise.withResolvers<number | undefined>();
+  readonly #life: InstanceType<typeof SocketLife<number>>;
   #received: Position | undefined;
   #stored: Position | undefined;
   #waiting: Translation[] = [];
   #storing: Promise<void> | undefined;
   #heartbeatMs = 0;
-  #cancelTimer = (): void => {};
 
   constructor(
     private readonly plan: SocketPlan,
@@ -56,21 +56,17 @@ export class Socket {
   ) {
     this.#received = plan.from;
     this.#stored = plan.from;
+    this.#life = new SocketLife(context.clock, connection.signal);
     this.#socket = new WebSocket(plan.url, { proxy: context.proxyFor(plan.url) });
   }
 
   /** Gives the close code, if there was one, once all that arrived is stored. */
   async live(): Promise<number | undefined> {
-    const { signal } = this.connection;
-    const end = (): void => this.#ended.resolve(undefined);
-    signal.addEventListener("abort", end);
     this.#socket.onmessage = ({ data }) => this.#read(String(data));
-    this.#socket.onclose = ({ code }) => this.#ended.resolve(code);
+    this.#socket.onclose = ({ code }) => this.#life.end(code);
     try {
-      return await this.#ended.promise;
+      return await this.#life.run();
     } finally {
-      signal.removeEventListener("abort", end);
-      this.#cancelTimer();
       this.#socket.onmessage = null;
       // A polite close might end the session, which the next connection is to resume.
       this.#socket.terminate();
@@ -88,10 +84,10 @@ export class Socket {
     else if (op === HEARTBEAT_ANSWER) this.#proveAlive();
     else if (op === RECONNECT) {
       this.askedToReconnect = true;
-      this.#ended.resolve(undefined);
+      this.#life.end();
     } else if (op === REFUSED) {
       this.refusal = { mayResume: d === true };
-      this.#after(CLOSE_WAIT_MS, () => this.#ended.resolve(undefined));
+      this.#life.after(CLOSE_WAIT_MS, () => this.#life.end());
     } else this.context.log.warn("Skipped a frame that cannot be understood", { op });
   }
 
@@ -100,16 +96,7 @@ export class Socket {
     this.stage = "greeted";
     this.#heartbeatMs = heartbeatMs;
     this.#socket.send(JSON.stringify(this.plan.greeting));
-    const beatOn = (): void => {
-      this.#beat();
-      this.#after(heartbeatMs, beatOn);
-    };
-    this.#after(heartbeatMs, beatOn);
-  }
-
-  #after(ms: number, action: () => void): void {
-    this.#cancelTimer();
-    this.#cancelTimer = this.context.clock.after(ms, action);
+    this.#life.every(heartbeatMs, () => this.#beat());
   }
 
   /** The gateway may take the number as an acknowledgement, so it is that of the last stored event. */
@@ -127,7 +114,7 @@ export class Socket {
     this.#waiting.push(this.receiver.translate(payload));
     if (this.#storing) return;
     this.#storing = this.#store();
-    this.#storing.catch(this.#ended.reject);
+    this.#storing.catch((error) => this.#life.fail(error));
   }
 
   /** What arrives during one commit shares the next. After a failure nothing more is stored, so no event is passed. */

@@ -1,7 +1,15 @@
 import * as z from "zod";
-import { type AdapterContext, type Attachment, type Conversation, PlatformError } from "../../src/contract/index.ts";
-import { type Api, chatPath, numeric, orRetry } from "./api.ts";
+import {
+  type AdapterContext,
+  type Attachment,
+  type Conversation,
+  loadHelpers,
+  PlatformError,
+} from "../../src/contract/index.ts";
+import { type Api, chatPath, numeric } from "./api.ts";
 import { isRefusal } from "./refusals.ts";
+
+const { checksum, discard, repeatable } = await loadHelpers();
 
 const FILE = 4;
 /** What QQ shows in the chat itself. Anything else goes as a file. */
@@ -20,12 +28,6 @@ const plan = z.object({
   parts: z.array(z.object({ index: numeric, presigned_url: z.string(), block_size: numeric.optional() })),
 });
 const uploaded = z.object({ file_info: z.string().min(1) });
-
-async function digest(algorithm: "md5" | "sha1", content: Blob): Promise<string> {
-  const hasher = new Bun.CryptoHasher(algorithm);
-  for await (const chunk of content.stream()) hasher.update(chunk);
-  return hasher.digest("hex");
-}
 
 /** Uploads in parts, which is the only documented way for a file with no public address. */
 export class Uploads {
@@ -55,9 +57,9 @@ export class Uploads {
       file_type: fileType,
       file_name: name.toWellFormed(),
       file_size: String(content.size),
-      md5: await digest("md5", content),
-      sha1: await digest("sha1", content),
-      md5_10m: await digest("md5", content.slice(0, HEAD_BYTES)),
+      md5: await checksum("md5", content),
+      sha1: await checksum("sha1", content),
+      md5_10m: await checksum("md5", content.slice(0, HEAD_BYTES)),
     };
     const { upload_id, block_size, parts } = await step("upload_prepare", file, plan);
 
@@ -76,8 +78,8 @@ export class Uploads {
 
   async #put(address: string, body: Uint8Array, signal: AbortSignal): Promise<void> {
     const request = { method: "PUT", body, redirect: "manual", signal } as const;
-    const response = await this.context.fetch(this.api.vouchedFor(address), request).catch(orRetry);
-    await response.body?.cancel().catch(() => undefined);
+    const response = await this.context.fetch(this.api.vouchedFor(address), request).catch(repeatable);
+    await discard(response);
     // The next try gets new addresses, which mends an expired one too.
     if (!response.ok) throw new PlatformError("retry", `QQ's file store answered HTTP ${response.status}`);
   }

@@ -1,9 +1,10 @@
 import { createPrivateKey, createPublicKey, sign, verify } from "node:crypto";
 import * as z from "zod";
-import { BadPayload, type Clock, type Webhook } from "../../src/contract/index.ts";
-import { parseJson } from "./api.ts";
+import { type Clock, loadHelpers, type Webhook } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
 import type { Receiver } from "./socket.ts";
+
+const { parseBody, parseJson } = await loadHelpers();
 
 const PKCS8_ED25519 = "302e020100300506032b657004220420";
 const LARGEST_CHALLENGE = 1024;
@@ -45,9 +46,7 @@ export function createWebhook(settings: Settings, receiver: Receiver, clock: Clo
     },
 
     parse({ text }) {
-      const payload = parseJson(text);
-      if (payload === undefined) throw new BadPayload("the body is not a QQ event");
-      const { events, pressId } = receiver.translate(payload);
+      const { events, pressId } = receiver.translate(parseBody(text, "the body is not a QQ event"));
       const acknowledge = (): Response => {
         if (pressId) receiver.answerPress(pressId);
         return Response.json(ACKNOWLEDGEMENT);
