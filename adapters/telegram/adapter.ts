@@ -4,6 +4,7 @@ import {
   type Capabilities,
   type CommandSummary,
   type Conversation,
+  loadHelpers,
   PlatformError,
 } from "../../src/contract/index.ts";
 import { createCall, type Params } from "./api.ts";
@@ -14,6 +15,8 @@ import { Identity } from "./identity.ts";
 import { translate } from "./inbound.ts";
 import { addressOf, messageNumber, Outbound } from "./outbound.ts";
 import { createWebhook, listen } from "./receive.ts";
+
+const { allMedia, discard, firstCharacters, perMinute, perSecond } = await loadHelpers();
 
 const LARGEST_UPLOAD = 50_000_000;
 // Telegram shows typing for 5 seconds and a draft for 30.
@@ -34,10 +37,10 @@ function capabilitiesFor(kind: Conversation["kind"], settings: Settings): Capabi
     streaming: kind === "private" ? "native" : "edit",
     draftIntervalMs: draftSeconds * 1000,
     pacing: {
-      chat: { intervalMs: 60_000 / sendsPerMinute, burst: settings.chat_burst },
-      channel: { intervalMs: 1000 / settings.bot_sends_per_second, burst: Math.ceil(settings.bot_sends_per_second) },
+      chat: perMinute(sendsPerMinute, settings.chat_burst),
+      channel: perSecond(settings.bot_sends_per_second),
     },
-    media: { image: LARGEST_UPLOAD, file: LARGEST_UPLOAD, audio: LARGEST_UPLOAD, video: LARGEST_UPLOAD },
+    media: allMedia(LARGEST_UPLOAD),
     buttons: true,
     threads: true,
   };
@@ -48,7 +51,7 @@ function menuOf(commands: CommandSummary[]): Params<"setMyCommands">["commands"]
   return commands
     .filter(({ name }) => /^[a-z0-9_]{1,32}$/.test(name))
     .slice(0, 100)
-    .map(({ name, description }) => ({ command: name, description: [...description].slice(0, 256).join("") || name }));
+    .map(({ name, description }) => ({ command: name, description: firstCharacters(description, 256) || name }));
 }
 
 /** Private chats and basic groups have no links. */
@@ -95,7 +98,7 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
       if (!path) throw new PlatformError("fatal", "Telegram no longer has this file");
       const response = await context.fetch(`${settings.api_url}/file/bot${settings.token}/${path}`, { signal });
       if (response.ok && response.body) return response.body;
-      await response.body?.cancel().catch(() => undefined);
+      await discard(response);
       const next = response.status === 429 || response.status >= 500 ? "retry" : "fatal";
       throw new PlatformError(next, `Telegram answered a download with HTTP ${response.status}`);
     },

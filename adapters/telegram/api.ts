@@ -1,7 +1,15 @@
 import type { ApiError } from "grammy/types";
 import { Api, type ApiClientOptions, HttpError, type RawApi } from "grammy/web";
-import { type Fetch, type NextStep, PlatformError, type PlatformErrorDetails } from "../../src/contract/index.ts";
+import {
+  type Fetch,
+  loadHelpers,
+  type NextStep,
+  PlatformError,
+  type PlatformErrorDetails,
+} from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
+
+const { discard, repeatable } = await loadHelpers();
 
 type Method = keyof RawApi;
 type Result<M extends Method> = Awaited<ReturnType<RawApi[M]>>;
@@ -59,7 +67,7 @@ function refusingPages(fetch: Fetch): Fetch {
   return async (url, init) => {
     const response = await fetch(url, init);
     if (response.ok || response.headers.get("content-type")?.includes("json")) return response;
-    await response.body?.cancel().catch(() => undefined);
+    await discard(response);
     const cause = `${new URL(url).host} answered HTTP ${response.status}`;
     if (response.status === 413) throw new PlatformError("fatal", `${cause}: the request is too large`);
     const retryAfterMs = Number(response.headers.get("retry-after")) * 1000 || undefined;
@@ -68,12 +76,8 @@ function refusingPages(fetch: Fetch): Fetch {
 }
 
 function transportError(method: string, fault: unknown, host: string): PlatformError {
-  const error =
-    fault instanceof PlatformError
-      ? fault
-      : new PlatformError("unknown", `${host} gave no readable answer to ${method}`, { cure: ADDRESS_CURE });
-  if (error.next !== "unknown" || SENDS.test(method)) return error;
-  return new PlatformError("retry", error.message, error.details);
+  if (fault instanceof PlatformError) return fault;
+  return new PlatformError("unknown", `${host} gave no readable answer to ${method}`, { cure: ADDRESS_CURE });
 }
 
 export function createCall({ token, api_url: apiRoot }: Settings, fetch: Fetch): Call {
@@ -96,7 +100,9 @@ export function createCall({ token, api_url: apiRoot }: Settings, fetch: Fetch):
     } catch (error) {
       if (!(error instanceof HttpError)) throw error;
       signal.throwIfAborted();
-      throw transportError(method, error.error, host);
+      const fault = transportError(method, error.error, host);
+      if (SENDS.test(method)) throw fault;
+      return repeatable(fault);
     }
   };
 }

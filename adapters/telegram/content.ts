@@ -1,9 +1,11 @@
 import type { RichMessage } from "grammy/types";
-import type { MediaKind, MessageEvent, Part, Sender } from "../../src/contract/index.ts";
+import { loadHelpers, type MediaKind, type MessageEvent, type Part, type Sender } from "../../src/contract/index.ts";
 import type { Bot } from "./identity.ts";
 import { flatten } from "./rich.ts";
 import { fullName, userSender } from "./senders.ts";
 import type { Entity, MessageContent, RemoteFile } from "./shapes.ts";
+
+const { textParts } = await loadHelpers();
 
 /** Replaces the text from `start` up to `end`. Offsets count UTF-16 units, as JavaScript's do. */
 interface Splice {
@@ -80,9 +82,9 @@ export function partsOf(content: MessageContent, cuts: Splice[] = []): Part[] {
   const links = words.entities
     .filter(({ type, url }) => type === "text_link" && url)
     .map(({ offset, length, url }) => ({ start: offset + length, end: offset + length, insert: ` (${url})` }));
-  const text = spliced(words.text, [...links, ...cuts]).trim();
+  const text = spliced(words.text, [...links, ...cuts]);
   const attached = attachedPart(content);
-  return [...(text ? [{ type: "text", text } as const] : []), ...(attached ? [attached] : [])];
+  return [...textParts(text), ...(attached ? [attached] : [])];
 }
 
 /** A mention goes with the space after it, and one that opens the message with its comma or colon too. */

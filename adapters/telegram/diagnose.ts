@@ -1,7 +1,9 @@
 import type { UserFromGetMe, WebhookInfo } from "grammy/types";
-import { type Finding, PlatformError } from "../../src/contract/index.ts";
+import { type Finding, loadHelpers } from "../../src/contract/index.ts";
 import { isRefusal } from "./api.ts";
 import { deliveryFault, REACH_CURE, type Receiver, RIVAL_CURE } from "./receive.ts";
+
+const { findingOf } = await loadHelpers();
 
 function groupFindings({ can_join_groups, can_read_all_group_messages }: UserFromGetMe): Finding[] {
   if (!can_join_groups) {
@@ -55,8 +57,7 @@ export async function diagnose(receiver: Receiver, channel: string, signal: Abor
       webhookFinding(receiver, channel, info),
     ];
   } catch (error) {
-    if (!(error instanceof PlatformError)) throw error;
-    const setting = error.next === "login" ? "token" : isRefusal(error, 429, /./) ? undefined : "api_url";
-    return [{ status: "fail", message: error.message, setting, cure: error.details.cure }];
+    const address = isRefusal(error, 429, /./) ? undefined : "api_url";
+    return [findingOf(error, ({ next }) => ({ setting: next === "login" ? "token" : address }))];
   }
 }

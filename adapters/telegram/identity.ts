@@ -1,6 +1,8 @@
-import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
+import { type AdapterContext, loadHelpers, PlatformError } from "../../src/contract/index.ts";
 import type { Call } from "./api.ts";
 import type { Settings } from "./definition.ts";
+
+const { withDeadline } = await loadHelpers();
 
 export interface Bot {
   id: string;
@@ -41,10 +43,7 @@ export class Identity {
       this.username ??= username;
       return { id: this.id, username };
     }
-    const deadline = new AbortController();
-    const cancel = this.context.clock.after(this.settings.grace_seconds * 1000, () =>
-      deadline.abort(new PlatformError("retry", "Telegram did not answer getMe in time")),
-    );
-    return this.confirm(deadline.signal).finally(cancel);
+    const late = new PlatformError("retry", "Telegram did not answer getMe in time");
+    return withDeadline(this.context.clock, this.settings.grace_seconds * 1000, (signal) => this.confirm(signal), late);
   }
 }

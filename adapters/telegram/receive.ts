@@ -1,9 +1,9 @@
 import type { WebhookInfo } from "grammy/types";
 import {
   type AdapterContext,
-  BadPayload,
   type ConnectionContext,
   type ListenContext,
+  loadHelpers,
   type Payload,
   PlatformError,
   sameSecret,
@@ -16,6 +16,8 @@ import type { Settings } from "./definition.ts";
 import type { Identity } from "./identity.ts";
 import { translate } from "./inbound.ts";
 import { ALLOWED_UPDATES } from "./shapes.ts";
+
+const { parseBody } = await loadHelpers();
 
 export interface Receiver extends Pick<AdapterContext, "log" | "clock"> {
   settings: Settings;
@@ -65,12 +67,7 @@ function verify({ headers }: WebhookRequest, secret: string): boolean {
 }
 
 async function parse({ identity, log }: Receiver, { text }: Verified): Promise<Payload> {
-  let update: unknown;
-  try {
-    update = JSON.parse(text);
-  } catch {
-    throw new BadPayload("the body is not a Telegram update");
-  }
+  const update = parseBody(text, "the body is not a Telegram update");
   const { events, pressId } = translate(update, await identity.recall(), log);
   // Telegram runs a method that the acknowledgement names.
   const acknowledge = (): Response =>
