@@ -1,4 +1,11 @@
-import type { Adapter, AdapterContext, Capabilities, Finding, Typing } from "../../src/contract/index.ts";
+import {
+  type Adapter,
+  type AdapterContext,
+  type Capabilities,
+  type Finding,
+  loadHelpers,
+  type Typing,
+} from "../../src/contract/index.ts";
 import { Api } from "./api.ts";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./definition.ts";
@@ -9,10 +16,11 @@ import { Media } from "./media.ts";
 import { Outbound, UNCONFIRMED } from "./outbound.ts";
 import { Receiver } from "./receive.ts";
 
+const { allMedia, perMinute } = await loadHelpers();
+
 const TYPING_REFRESH_MS = 5000;
 
 function capabilitiesFor(settings: Settings): Capabilities {
-  const largest = settings.max_upload_bytes;
   return {
     dialect,
     textLimit: { size: settings.max_characters, unit: "utf16", countsMarkup: true },
@@ -23,8 +31,8 @@ function capabilitiesFor(settings: Settings): Capabilities {
       per: "chat",
       proactive: false,
     },
-    pacing: { chat: { intervalMs: 60_000 / settings.sends_per_minute, burst: settings.burst } },
-    media: { image: largest, file: largest, audio: largest, video: largest },
+    pacing: { chat: perMinute(settings.sends_per_minute, settings.burst) },
+    media: allMedia(settings.max_upload_bytes),
   };
 }
 

@@ -1,6 +1,8 @@
 import { randomInt } from "node:crypto";
-import { type AdapterContext, isTrusted, PlatformError, statusError } from "../../src/contract/index.ts";
+import { type AdapterContext, isTrusted, loadHelpers, PlatformError, statusError } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
+
+const { discard, repeatable } = await loadHelpers();
 
 export type Answer = Record<string, unknown>;
 
@@ -44,16 +46,6 @@ export function trusted(settings: Settings, address: string): string {
   throw new PlatformError("fatal", `WeChat named ${origin}, which is not trusted`, { cure: TRUST_CURE });
 }
 
-/** An error for a call that does no harm when it is repeated. */
-export function harmless(error: unknown, signal: AbortSignal): unknown {
-  if (signal.aborted || !(error instanceof PlatformError) || error.next !== "unknown") return error;
-  return new PlatformError("retry", error.message, error.details);
-}
-
-export async function discard(response: Response): Promise<void> {
-  await response.body?.cancel().catch(() => undefined);
-}
-
 /** Ids are 64-bit numbers with no quotes, which would be rounded. */
 function parseExactly(json: string): unknown {
   return JSON.parse(json, (key, value: unknown, context?: { source?: string }) =>
@@ -75,7 +67,9 @@ export class Api {
 
   /** A call as the bot that is safe to repeat. `onResponse` runs when the answer begins to arrive. */
   call(name: string, body: object, signal: AbortSignal, onResponse?: () => void): Promise<Answer> {
-    return this.#asBot(name, body, signal, onResponse).catch((error) => Promise.reject(harmless(error, signal)));
+    return this.#asBot(name, body, signal, onResponse).catch((error) =>
+      signal.aborted ? Promise.reject(error) : repeatable(error),
+    );
   }
 
   /** The one call whose outcome can be unknown. */

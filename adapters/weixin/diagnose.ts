@@ -1,6 +1,8 @@
-import { type Fetch, type Finding, PlatformError } from "../../src/contract/index.ts";
-import { ADDRESS_CURE, type Api, discard, Refusal } from "./api.ts";
+import { type Fetch, type Finding, loadHelpers } from "../../src/contract/index.ts";
+import { ADDRESS_CURE, type Api, Refusal } from "./api.ts";
 import type { Settings } from "./definition.ts";
+
+const { discard, findingOf } = await loadHelpers();
 
 /** Polling would take messages from the running connection, so the token is tried on the user's typing ticket. */
 export async function checkLogin({ user_id, bot_id }: Settings, api: Api, signal: AbortSignal): Promise<Finding> {
@@ -12,14 +14,15 @@ export async function checkLogin({ user_id, bot_id }: Settings, api: Api, signal
     await api.call("getconfig", { ilink_user_id: user_id }, signal);
     return { status: "ok", message: `is logged in as ${bot_id || "a bot"} of ${user_id}` };
   } catch (error) {
-    if (signal.aborted || !(error instanceof PlatformError)) throw error;
-    const { next, message, details } = error;
+    if (signal.aborted) throw error;
     if (error instanceof Refusal) {
       const cure = "Write to the bot once, and check that user_id is the person who scanned.";
-      return { status: "warning", message, setting: "user_id", cure };
+      return { status: "warning", message: error.message, setting: "user_id", cure };
     }
-    const setting = next === "login" ? "token" : "api_url";
-    return { status: "fail", message, setting, cure: details.cure ?? ADDRESS_CURE };
+    return findingOf(error, ({ next, details: { cure = ADDRESS_CURE } }) => ({
+      setting: next === "login" ? "token" : "api_url",
+      cure,
+    }));
   }
 }
 
@@ -29,8 +32,10 @@ export async function checkMediaServer({ cdn_url }: Settings, fetch: Fetch, sign
     await discard(await fetch(`${cdn_url}/download`, { signal, redirect: "manual" }));
     return { status: "ok", message: "reaches the media server" };
   } catch (error) {
-    if (signal.aborted || !(error instanceof PlatformError)) throw error;
-    const message = `${error.message}, so no file can come or go`;
-    return { status: "fail", message, setting: "cdn_url", cure: error.details.cure };
+    if (signal.aborted) throw error;
+    return findingOf(error, ({ message }) => ({
+      message: `${message}, so no file can come or go`,
+      setting: "cdn_url",
+    }));
   }
 }

@@ -1,7 +1,15 @@
 import { type Cipheriv, createCipheriv, createDecipheriv, type Decipheriv, randomBytes } from "node:crypto";
-import { type AdapterContext, type Attachment, PlatformError, statusError } from "../../src/contract/index.ts";
-import { type Api, discard, harmless, textOf, trusted, trusts } from "./api.ts";
+import {
+  type AdapterContext,
+  type Attachment,
+  loadHelpers,
+  PlatformError,
+  statusError,
+} from "../../src/contract/index.ts";
+import { type Api, textOf, trusted, trusts } from "./api.ts";
 import type { Settings } from "./definition.ts";
+
+const { checksum, discard, downloadTrusted } = await loadHelpers();
 
 /** A media part's reference, as JSON. */
 export interface Reference {
@@ -34,15 +42,6 @@ function through(cipher: Cipheriv | Decipheriv): TransformStream<Uint8Array, Uin
   });
 }
 
-async function md5Of(content: Blob, signal: AbortSignal): Promise<string> {
-  const hash = new Bun.CryptoHasher("md5");
-  for await (const chunk of content.stream()) {
-    signal.throwIfAborted();
-    hash.update(chunk);
-  }
-  return hash.digest("hex");
-}
-
 /** WeChat accepts what it cannot show, such as voice, and then drops it. All of that goes as a file. */
 function kindOf({ type, mimeType }: Attachment): keyof typeof UPLOAD_TYPES {
   if (type === "image" && /^image\/(jpeg|png|gif|webp)$/.test(mimeType)) return "image";
@@ -63,7 +62,8 @@ export class Media {
       throw new PlatformError("fatal", "WeChat gave no address or no usable key for this file");
     const address =
       param && !trusts(this.settings, url) ? this.#onCdn("download", { encrypted_query_param: param }) : url;
-    const body = await this.#get(address, signal).catch((error) => Promise.reject(harmless(error, signal)));
+    const server = { name: CDN, trusted: (to: string) => trusted(this.settings, to), redirects: MOST_REDIRECTS };
+    const body = await downloadTrusted(this.context, address, server, signal);
     return key ? body.pipeThrough(through(createDecipheriv(CIPHER, Buffer.from(key, "hex"), null))) : body;
   }
 
@@ -74,7 +74,7 @@ export class Media {
     const key = randomBytes(BLOCK);
     const [aeskey, filekey] = [key.toString("hex"), randomBytes(16).toString("hex")];
     const filesize = (Math.floor(content.size / BLOCK) + 1) * BLOCK;
-    const sizes = { rawsize: content.size, rawfilemd5: await md5Of(content, signal), filesize };
+    const sizes = { rawsize: content.size, rawfilemd5: await checksum("md5", content, signal), filesize };
     const request = { filekey, media_type: UPLOAD_TYPES[kind], to_user_id: user, no_need_thumb: true, aeskey };
     const place = await this.api.call("getuploadurl", { ...request, ...sizes }, signal);
 
@@ -93,16 +93,6 @@ export class Media {
 
   #onCdn(path: string, query: Record<string, string>): string {
     return `${this.settings.cdn_url}/${path}?${new URLSearchParams(query)}`;
-  }
-
-  async #get(address: string, signal: AbortSignal, redirects = 0): Promise<ReadableStream<Uint8Array>> {
-    const response = await this.context.fetch(trusted(this.settings, address), { signal, redirect: "manual" });
-    if (response.ok && response.body) return response.body;
-    await discard(response);
-    const location = response.status < 400 && response.headers.get("location");
-    const next = location && redirects < MOST_REDIRECTS && URL.parse(location, address);
-    if (next) return this.#get(next.href, signal, redirects + 1);
-    throw statusError(response, CDN, this.context.clock.now());
   }
 
   async #post(address: string, body: ReadableStream<Uint8Array>, size: number, signal: AbortSignal): Promise<string> {
