@@ -2,6 +2,7 @@ import {
   type Adapter,
   type AdapterContext,
   type Capabilities,
+  loadHelpers,
   type Payload,
   PlatformError,
   type PlatformEvent,
@@ -16,13 +17,14 @@ import { talkDialect } from "./markup.ts";
 import { Server } from "./server.ts";
 import { isSigned } from "./signature.ts";
 
+const { allMedia } = await loadHelpers();
+
 function capabilitiesOf(settings: Settings): Capabilities {
-  const largest = settings.max_upload_bytes;
   return {
     dialect: talkDialect,
     textLimit: { size: settings.max_characters, unit: "codepoints", countsMarkup: true },
     streaming: "buffered",
-    media: hasAccount(settings) ? { image: largest, file: largest, audio: largest, video: largest } : undefined,
+    media: hasAccount(settings) ? allMedia(settings.max_upload_bytes) : undefined,
     threads: true,
   };
 }

@@ -1,9 +1,11 @@
 import * as z from "zod";
-import { type Finding, PlatformError } from "../../src/contract/index.ts";
+import { type Finding, loadHelpers } from "../../src/contract/index.ts";
 import { type Account, hasAccount } from "./account.ts";
 import type { Bot } from "./bot.ts";
 import type { Settings } from "./definition.ts";
 import type { Server } from "./server.ts";
+
+const { findingOf } = await loadHelpers();
 
 const NO_MESSAGE = "0";
 const talk = z.object({ features: z.array(z.string()) });
@@ -51,11 +53,9 @@ const checkAccount: Check = async ({ settings, account }, signal) => {
 
 export async function diagnose(patient: Patient, signal: AbortSignal): Promise<Finding[]> {
   const run = (check: Check, setting: string): Promise<Finding | undefined> =>
-    check(patient, signal).catch((error) => {
-      if (!(error instanceof PlatformError)) throw error;
-      const cure = error.details.cure ?? `Check ${setting}.`;
-      return { status: "fail", message: error.message, setting, cure };
-    });
+    check(patient, signal).catch((error) =>
+      findingOf(error, ({ details }) => ({ setting, cure: details.cure ?? `Check ${setting}.` })),
+    );
   const reached = await run(checkServer, "base_url");
   if (reached?.status === "fail") return [reached];
   const findings = [reached, await run(checkSecret, "secret"), await run(checkAccount, "app_password")];
