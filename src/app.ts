@@ -6,6 +6,7 @@ import type { Channel } from "./channels/channel.ts";
 import { Channels, channelNamespace } from "./channels/channels.ts";
 import { Logins } from "./channels/logins.ts";
 import { commandNames } from "./commands/table.ts";
+import { TurnTokens } from "./commands/tokens.ts";
 import type { Config } from "./config/config.ts";
 import { LiveConfig } from "./config/live.ts";
 import { type ConfigFile, readConfig, resolveConfig } from "./config/load.ts";
@@ -18,11 +19,17 @@ import { Claims } from "./inbox/claims.ts";
 import { type Arrival, Inbox } from "./inbox/inbox.ts";
 import { laneOf } from "./inbox/messages.ts";
 import { giveUpWaiting } from "./inbox/stranded.ts";
+import { Knowledge } from "./knowledge/knowledge.ts";
 import { Attachments } from "./media/attachments.ts";
+import { Memories } from "./memory/memories.ts";
 import { Alerts } from "./outbox/alerts.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { destinationOf } from "./outbox/replies.ts";
+import { Identities } from "./people/identities.ts";
 import { SignIns } from "./people/sign-ins.ts";
+import { Reminders } from "./reminders/reminders.ts";
+import { Approvals } from "./requests/approvals.ts";
+import { Credentials } from "./requests/credentials.ts";
 import { HOUR, SECOND } from "./runtime/clock.ts";
 import { type LogOutput, type LogSettings, Logs } from "./runtime/logs.ts";
 import { Observers } from "./runtime/observers.ts";
@@ -32,7 +39,6 @@ import { finishesWithin } from "./runtime/signals.ts";
 import { lockFolder, openStore } from "./store/open.ts";
 import { keepSweeping, sweep } from "./store/retention.ts";
 import type { Store } from "./store/store.ts";
-import { Approvals } from "./tools/approvals.ts";
 import { McpServers } from "./tools/mcp/servers.ts";
 import { Web } from "./tools/web.ts";
 import { Callers } from "./turn/callers.ts";
@@ -144,7 +150,9 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const agents = new Agents(clock, models, (model, error) =>
     alerts.tell((notices) => notices.modelNeedsAdmin(model, error.message)),
   );
-  const approvals = new Approvals(services, channels, outbox, (conversation) => turns.wake(conversation));
+  // These parts reach most others, and do so only once all are built.
+  const whole = (): Gateway => gateway;
+  const approvals = new Approvals(services, channels, outbox, (conversation) => turns.wake(conversation), whole);
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
 
   const prepare = async (next: Config): Promise<() => Promise<void>> => {
@@ -161,6 +169,8 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
       models.reconcile(config.models);
       mcp.reconcile(config.mcp);
       await swapChannels();
+      gateway.knowledge.reconcile(config);
+      gateway.reminders.reconcile();
       turns.wakeAll();
       outbox.wakeAll();
     };
@@ -171,6 +181,12 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, alerts, events },
     ...{ models, agents, summaries, media, web, mcp, hooks, approvals },
     secrets,
+    credentials: new Credentials(whole),
+    identities: new Identities(whole),
+    memories: new Memories(whole),
+    knowledge: new Knowledge(whole),
+    reminders: new Reminders(whole),
+    tokens: new TurnTokens(services, async () => (await import("./http/agent-door.ts")).openAgentDoor(gateway)),
     signIns: new SignIns(services, secrets),
     logins: new Logins(services, channels, liveConfig, secrets),
     startedAt: clock.now(),
@@ -194,7 +210,8 @@ async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise
   const detail = "its channel was not running";
   if (!terminalOnly) await giveUpWaiting(gateway, (name) => !channels.live(name), { before, detail });
   await sweep(gateway);
-  await media.sweep();
+  for (const part of [media, gateway.memories, gateway.reminders, gateway.credentials, gateway.identities])
+    await part.sweep();
 }
 
 function warnOfQuota(gateway: Gateway, name: string, used: number): void {
@@ -234,7 +251,9 @@ async function windDown(gateway: Gateway, servers: Servers | undefined, hurry?: 
   callers.dismissAll();
 }
 
-async function closeParts({ logins, approvals, summaries, models, hooks, media, mcp }: Gateway): Promise<void> {
-  for (const part of [logins, approvals, summaries, models, hooks]) part.close();
-  await Promise.all([media.close(), mcp.close()]);
+async function closeParts(gateway: Gateway): Promise<void> {
+  const { logins, approvals, reminders, summaries, models, hooks, media, mcp, knowledge, credentials, tokens } =
+    gateway;
+  for (const part of [logins, approvals, reminders, summaries, models, hooks]) part.close();
+  await Promise.all([media, mcp, knowledge, credentials, tokens].map((part) => part.close()));
 }

@@ -1,6 +1,9 @@
 #!/usr/bin/env bun
 import { Command, InvalidArgumentError, Option } from "commander";
 import { definitions } from "../adapters/index.ts";
+import { inPlace, JSON_REPORT } from "./cli/define.ts";
+import { defineMem } from "./cli/mem.ts";
+import { definePeople } from "./cli/people.ts";
 import type { Start } from "./cli/run.ts";
 import { systemClock } from "./runtime/clock.ts";
 import { OperatorError } from "./runtime/errors.ts";
@@ -38,8 +41,6 @@ function positiveInteger(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("It must be a whole number above zero.");
   return Number(text);
 }
-
-const JSON_REPORT = ["--json", "print JSON"] as const;
 
 action(
   program
@@ -135,6 +136,33 @@ action(
     .option(...JSON_REPORT),
   async (options, [name = ""]) => (await import("./cli/login.ts")).channelLogin(name, options, start),
 );
+action(
+  inPlace(channel.command("send"))
+    .description("send a message to a chat; in an agent's environment, to its turn's")
+    .argument("[text...]", "Markdown; without it, read standard input")
+    .option("--file <path>", "a file in the conversation's workspace"),
+  async (options, words) => (await import("./cli/commands.ts")).send(words, options, start),
+);
+const table = channel.command("command").description("the commands of the chat, by their typed names");
+action(inPlace(table.command("list")).description("list them; with --json, with their inputs"), async (options) =>
+  (await import("./cli/commands.ts")).printCommands(options, start),
+);
+action(
+  inPlace(table.command("invoke"))
+    .description("run one, and print its output")
+    .argument("<name>")
+    .argument("[json]", "its input"),
+  async (options, [name = "", json]) => {
+    const { invoke, parseInput } = await import("./cli/commands.ts");
+    return invoke(name, parseInput(json), options, start);
+  },
+);
+
+defineMem(program.command("mem").description("read and write memories"), { action, start });
+definePeople(program.command("people").description("list people, and export or erase what is stored about one"), {
+  action,
+  start,
+});
 
 const secrets = program.command("secrets").description("manage the encrypted secret store");
 action(

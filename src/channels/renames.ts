@@ -15,6 +15,7 @@ export async function followRenames(services: Services, channels: Channel[]): Pr
       if (former === undefined) return;
       store.run("UPDATE OR IGNORE conversations SET channel = ? WHERE channel = ?", name, former);
       store.run("UPDATE OR IGNORE moved_chats SET channel = ? WHERE channel = ?", name, former);
+      store.run("UPDATE OR IGNORE accounts SET channel = ? WHERE channel = ?", name, former);
       store.afterCommit(() => log.info(`this bot was called ${former}, and keeps its conversations`));
     };
     await store.note(write).catch((error) => log.warn(`the channel's name was not recorded: ${messageOf(error)}`));

@@ -1,17 +1,30 @@
+import * as z from "zod";
 import type { Gateway } from "../gateway.ts";
 import { notice, type Turn, type TurnResult } from "../turn/turn.ts";
-import type { Command } from "./command.ts";
+import { command, type Family, NO_INPUT } from "./command.ts";
 
 const MOST_LISTED = 5;
 
+const byCode = {
+  input: z.object({ code: z.string().min(1) }),
+  usage: "CODE",
+  fromWords: (words: string) => ({ code: words.normalize("NFKC").split(/\s/, 1)[0] }),
+};
+
 /** Authority comes from the account that sent the command or pressed the button, and from nothing that it says. */
-export const auth: Command = {
-  run(gateway, turn, argument) {
-    const [verb = "list", code] = argument.normalize("NFKC").toLowerCase().split(/\s+/).filter(Boolean);
-    if (verb === "list") return list(gateway, turn);
-    if ((verb !== "grant" && verb !== "deny") || !code) return notice(turn.notices.approval.usage);
-    return decide(gateway, turn, code, verb === "grant");
-  },
+export const auth: Family = {
+  list: command({ description: "The requests that wait for a decision.", input: NO_INPUT, run: list }),
+  grant: command({
+    ...byCode,
+    description: "Grant a request.",
+    confirm: true,
+    run: (gateway, turn, { code }) => decide(gateway, turn, code, true),
+  }),
+  deny: command({
+    ...byCode,
+    description: "Deny a request.",
+    run: (gateway, turn, { code }) => decide(gateway, turn, code, false),
+  }),
 };
 
 function list({ approvals }: Gateway, { actor, address, notices }: Turn): TurnResult {

@@ -6,6 +6,7 @@ import type {
   LinkSettings,
   McpSettings,
   ModelSettings,
+  ScheduleSettings,
   Sections,
   Settings,
 } from "./schema.ts";
@@ -80,6 +81,7 @@ export interface Config extends Sections {
   metrics: Sections["metrics"] & SecretOwner;
   channels: Map<string, ChannelConfig>;
   links: LinkSettings[];
+  schedules: ScheduleSettings[];
   warnings: Problem[];
   /** Every reason why a channel, model or server cannot be used. The `fault` of each is its first. */
   faults: Problem[];

@@ -1,6 +1,7 @@
 import { defaultBaseUrl, providers } from "../agents/models/presets.ts";
+import { withPlainDigits } from "./fields.ts";
 import type { Finding } from "./findings.ts";
-import { BUILT_IN_TOOLS, type Settings, withPlainDigits } from "./schema.ts";
+import { BUILT_IN_TOOLS, type Settings } from "./schema.ts";
 import { chooseFrom, header } from "./suggest.ts";
 import { type Path, tablesIn, type Values, valueAt } from "./tables.ts";
 
@@ -49,6 +50,9 @@ export function* brokenNames(document: Values): Generator<Finding> {
   for (const [index, { channel, agent }] of tablesIn(document.links)) {
     yield* refersTo("channels", ["links", index, "channel"], channel);
     yield* refersTo("agents", ["links", index, "agent"], agent);
+  }
+  for (const [index, { channel }] of tablesIn(document.schedules)) {
+    yield* refersTo("channels", ["schedules", index, "channel"], channel);
   }
 }
 

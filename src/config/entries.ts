@@ -28,7 +28,8 @@ export function pathOf(group: Editable, name: string): (string | number)[] {
 
 export function revisionOf(table: unknown): string {
   const sorted = Object.entries(isTable(table) ? table : {}).sort(([a], [b]) => (a < b ? -1 : 1));
-  const text = JSON.stringify(sorted, (_, value) => (typeof value === "bigint" ? String(value) : value));
+  // An id that the file has as a number comes back from a form as text.
+  const text = JSON.stringify(sorted, (_, value) => (/^(bigint|number)$/.test(typeof value) ? String(value) : value));
   return Bun.CryptoHasher.hash("sha256", SALT + text, "hex").slice(0, 16);
 }
 

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { Definition } from "../contract/index.ts";
 import { type Finding, readsAsName } from "./findings.ts";
-import { groups, NAME_RULE, schemas } from "./schema.ts";
+import { groups, isList, NAME_RULE, schemas } from "./schema.ts";
 import { chooseFrom, header, likely } from "./suggest.ts";
 import {
   isTable,
@@ -17,7 +17,7 @@ import {
 type Issue = z.core.$ZodIssue;
 type Advice = Pick<Finding, "message" | "cure">;
 
-const NAMED_GROUPS = Object.keys(groups).filter((group) => group !== "links");
+const NAMED_GROUPS = Object.keys(groups).filter((group) => !isList(group));
 
 const KINDS: Record<string, [kind: string, cure: string]> = {
   string: ["text", 'Put it in quotes: "like this".'],
@@ -130,8 +130,8 @@ function unitOf(origin: string): string {
 
 function adviceForType(expected: string, path: Path, value: unknown): Advice {
   const [group = "", name] = path.map(String);
-  if (group === "links" && path.length <= 2) {
-    return { message: "must be a list of tables", cure: "Begin each link with [[links]], in double brackets." };
+  if (isList(group) && path.length <= 2) {
+    return { message: "must be a list of tables", cure: `Begin each with ${header(group)}, in double brackets.` };
   }
   const kind = KINDS[expected];
   if (kind) {

@@ -2,6 +2,7 @@ import type { Clock, Logger } from "../contract/index.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { type Config, ConfigError, describeProblem, type Problem } from "./config.ts";
 import { breaksWhatWorks, type ConfigFile, readConfig, resolveConfig, type SecretSources } from "./load.ts";
+import type { Values } from "./tables.ts";
 import { watchConfig } from "./watch.ts";
 
 export interface LiveConfigParts {
@@ -81,6 +82,11 @@ export class LiveConfig {
 
   changeChannel(channel: string, values: Record<string, unknown>): Promise<void> {
     return this.#edit(({ setChannelKeys }, ...file) => setChannelKeys(...file, channel, values));
+  }
+
+  /** `change` gets the document as it is written, and may be run more than once. */
+  edit(change: (document: Values) => void): Promise<void> {
+    return this.#edit(async ({ editConfig }, ...file) => void (await editConfig(...file, change)));
   }
 
   async close(): Promise<void> {

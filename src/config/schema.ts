@@ -1,50 +1,20 @@
 import * as z from "zod";
 import { providers } from "../agents/models/presets.ts";
 import { amount, baseUrl, count, type Definition, httpUrl, secret } from "../contract/index.ts";
+import * as knowledge from "./features/knowledge.ts";
+import * as memory from "./features/memory.ts";
+import * as people from "./features/people.ts";
+import * as requests from "./features/requests.ts";
+import * as times from "./features/times.ts";
+import { entries, id, ids, limit, names, oneId, price, refusal } from "./fields.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";
 
 /** What may name a model, an agent, a channel or a stored secret. */
 export const NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u;
 export const NAME_RULE = 'Use letters, digits, "_", "." and "-", and begin with a letter or digit.';
 
-export const BUILT_IN_TOOLS: readonly string[] = ["read_attachment", "send_message", "fetch_url"];
-
-const names = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
-  z.array(z.string()).default([]).describe(description);
-const price = (description: string): z.ZodDefault<z.ZodNumber> => z.number().min(0).default(0).describe(description);
-const limit = (description: string): z.ZodOptional<z.ZodNumber> =>
-  z.number().positive().optional().describe(description);
-
-const refusal = (error: string, cure: string): z.core.$ZodCustomParams => ({ error, params: { cure }, abort: true });
-
-/** Names with values, each of which may be a secret reference. `secrets` says which typed values are secrets too. */
-const entries = (
-  name: RegExp,
-  secrets: "all" | "some",
-  description: string,
-): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> =>
-  z.record(z.string().regex(name), z.string()).default({}).meta({ description, secrets });
-
-const id = z
-  .string()
-  .min(1)
-  .overwrite(withPlainDigits)
-  .refine(
-    (text) => !/^@[\p{L}\p{N}_.-]+$/u.test(text),
-    refusal("holds a user name, which is not an id", "Use the id that /whoami or `turnpike trace` shows."),
-  )
-  .refine(
-    (text) => !/^-?\d+[\s,;，；、][\s\d,;，；、-]*$/.test(text),
-    refusal("has a separator inside an id", 'Write each id on its own, digits together: ["5001", "5002"].'),
-  );
-const oneId = (cure: string): z.ZodString => id.refine((text) => text !== "*", refusal('cannot hold "*"', cure));
-const ids = z.array(id).default([]);
-
-/** Full-width digits and typographic dashes look right in an id, and would match nobody. */
-export function withPlainDigits(text: string): string {
-  const plain = text.normalize("NFKC").replace(/^[\p{Pd}\u2212]/u, "-");
-  return /^(-?\d+|\*)$/.test(plain) ? plain : text;
-}
+const DEFAULT_TOOLS = ["read_attachment", "send_message", "memory", "remind", "command"];
+export const BUILT_IN_TOOLS: readonly string[] = [...DEFAULT_TOOLS, "fetch_url"];
 
 const listen = z
   .string()
@@ -217,7 +187,7 @@ const agent = z.strictObject({
   vision_model: z.string().optional().describe("A name under [models], for turns that bring an image."),
   tools: z
     .array(z.string())
-    .default(["read_attachment", "send_message"])
+    .default(DEFAULT_TOOLS)
     .describe('Built-in tools, whole MCP servers ("files") and single tools of one ("files/read").'),
   auto_approve: names("MCP servers and tools, named in the same way, that run without asking an admin."),
   show_receipts: z.boolean().default(false).describe("Whether each reply lists the tools that ran for it."),
@@ -234,6 +204,8 @@ const agent = z.strictObject({
   sender_monthly_tokens: limit("The same for a calendar month."),
   sender_daily_cost: limit("The most that such a sender may cost in a day."),
   sender_monthly_cost: limit("The same for a calendar month."),
+  ...memory.agentKeys,
+  ...knowledge.agentKeys,
 });
 
 const mcp = z.strictObject({
@@ -249,6 +221,7 @@ const mcp = z.strictObject({
   start_seconds: amount(30, "How long the server may take to start."),
   call_seconds: amount(60, "How long one call may take."),
   idle_minutes: amount(15, "A server that is unused for this long is stopped until it is needed."),
+  ...requests.mcpKeys,
 });
 
 const channel = z.strictObject({
@@ -260,6 +233,8 @@ const channel = z.strictObject({
     .describe("Accounts that manage this channel. They may always write in private."),
   allow_users: ids.describe('Accounts that may write in private. "*" admits everyone.'),
   allow_groups: ids.describe('Groups whose members may address the bot. "*" admits every group.'),
+  ...people.channelKeys,
+  ...memory.channelKeys,
   streaming: z.enum(["auto", "native", "edit", "multi", "buffered"]).default("auto").describe("How answers appear."),
   proxy: secret("An HTTP proxy for this channel's connections.", {
     address: true,
@@ -284,6 +259,12 @@ const link = z.strictObject({
   allow_users: z.array(id).optional().describe("Narrows who may speak to the bot here, besides admins."),
   prompt: z.string().optional().describe("Added to the agent's prompt."),
   allow_model_change: z.boolean().default(false).describe("Whether people other than admins may use /model here."),
+  reply: z
+    .enum(["auto", "explicit"])
+    .default("auto")
+    .describe("With explicit, the agent's answer is not posted: only what it sends with `channel.send` is."),
+  ...requests.linkKeys,
+  ...times.linkKeys,
 });
 
 const sections = z.strictObject({
@@ -299,13 +280,23 @@ const sections = z.strictObject({
   fetch: fetching.prefault({}),
   tools: tools.prefault({}),
   hooks: hooks.prefault({}),
+  ...people.sections,
+  ...memory.sections,
+  ...knowledge.sections,
+  ...requests.sections,
+  ...times.sections,
   retention: retention.prefault({}),
 });
 
 export const schemas = { sections, model, agent, mcp, channel, link };
 
-/** The tables that a file may have many of. All but links are told apart by name. */
-export const groups = { models: model, agents: agent, mcp, channels: channel, links: link };
+/** The tables that a file may have many of. */
+export const groups = { models: model, agents: agent, mcp, channels: channel, links: link, schedules: times.schedule };
+
+/** Whether a group's tables are told apart by their position, and not by name. */
+export function isList(group: unknown): boolean {
+  return group === "links" || group === "schedules";
+}
 
 export type Sections = z.output<typeof sections>;
 export type ModelSettings = z.output<typeof model>;
@@ -313,6 +304,7 @@ export type AgentSettings = z.output<typeof agent>;
 export type McpSettings = z.output<typeof mcp>;
 export type ChannelSettings = z.output<typeof channel>;
 export type LinkSettings = z.output<typeof link>;
+export type ScheduleSettings = z.output<typeof times.schedule>;
 
 /** What the file says, with defaults filled in and secrets still as they were written. */
 export interface Settings extends Sections {
@@ -321,6 +313,7 @@ export interface Settings extends Sections {
   mcp: Record<string, McpSettings>;
   channels: Record<string, ChannelSettings & { type: string; [platformKey: string]: unknown }>;
   links: LinkSettings[];
+  schedules: ScheduleSettings[];
 }
 
 /** The whole file, once it has been tidied. Each platform adds its own keys to those that every channel has. */
@@ -335,5 +328,6 @@ export function configSchema(definitions: readonly Definition[]): z.ZodObject {
     mcp: z.record(name, mcp).default({}),
     channels: z.record(name, first ? z.discriminatedUnion("type", [first, ...rest]) : z.never()).default({}),
     links: z.array(link).default([]),
+    schedules: z.array(times.schedule).default([]),
   });
 }

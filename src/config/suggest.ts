@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { dotted } from "./findings.ts";
+import { isList } from "./schema.ts";
 
 const MOST_LISTED = 12;
 
@@ -30,5 +31,5 @@ export function chooseFrom(typed: unknown, choices: readonly string[], otherwise
 }
 
 export function header(...path: string[]): string {
-  return path[0] === "links" ? "[[links]]" : `[${dotted(path)}]`;
+  return isList(path[0]) ? `[[${path[0]}]]` : `[${dotted(path)}]`;
 }

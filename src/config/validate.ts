@@ -9,6 +9,9 @@ import {
   unreachable,
 } from "./cross-check.ts";
 import { explain } from "./explain.ts";
+import { memoryErrors } from "./features/memory.ts";
+import { signInErrors } from "./features/requests.ts";
+import { scheduleErrors } from "./features/times.ts";
 import { type Finding, MOST_FINDINGS } from "./findings.ts";
 import { configSchema, type Settings, schemas } from "./schema.ts";
 import { parseToml } from "./syntax.ts";
@@ -30,6 +33,9 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
     unknownTools(document),
     unreachable(document),
     repeatedLinks(document),
+    memoryErrors(document),
+    signInErrors(document),
+    scheduleErrors(document),
   );
   if (errors.length > 0) return { errors };
   const settings = withImpliedNames(data as unknown as Settings);

@@ -1,9 +1,11 @@
 import { Hono } from "hono/tiny";
+import type { Place } from "../commands/outside.ts";
 import type { Gateway } from "../gateway.ts";
 import { statusOf } from "../reports/status.ts";
 import { messageOf, OperatorError } from "../runtime/errors.ts";
 import { type ChatEvent, type ChatRequest, chatInTerminal } from "../turn/terminal-chat.ts";
 import { inviteTo } from "./invitation.ts";
+import { peopleControl } from "./people-control.ts";
 import type { WithServer } from "./routes.ts";
 
 /** What the command line may ask. Only Turnpike's own OS user can open the socket that serves this. */
@@ -32,6 +34,16 @@ export function controlRoutes(gateway: Gateway, webUrl?: URL): Hono<WithServer> 
     const { diagnose } = await import("../reports/doctor.ts");
     return c.json(await diagnose(gateway, c.req.raw.signal));
   });
+
+  app.post("/commands/:action{list|invoke}", async (c) => {
+    const { place, name, input } = await c.req.json<{ place: Place; name: string; input: unknown }>();
+    const { listCommands, prepare } = await import("../commands/typed.ts");
+    const call = await (await import("../commands/outside.ts")).operatorCall(gateway, place, c.req.raw.signal);
+    if (c.req.param("action") === "list") return c.json(await listCommands(gateway, call));
+    const prepared = await prepare(gateway, call, name, input);
+    return c.json("run" in prepared ? await prepared.run() : prepared);
+  });
+  app.route("/people", peopleControl(gateway));
 
   const { logins } = gateway;
   app.post("/logins/:channel/start", async (c) =>

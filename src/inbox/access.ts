@@ -1,6 +1,6 @@
 import type { ChannelConfig, Config } from "../config/config.ts";
 import { type LinkSettings, schemas } from "../config/schema.ts";
-import type { MessageEvent, Sender } from "../contract/index.ts";
+import type { Conversation, MessageEvent, Sender } from "../contract/index.ts";
 
 export type AccessRefusal =
   "own-message" | "other-bot" | "user-not-allowed" | "group-not-allowed" | "not-in-link" | "no-link";
@@ -31,12 +31,23 @@ export function checkAccess(
   } else if (!admitsGroup(channel, chatIds)) {
     return { refusal: "group-not-allowed" };
   }
-  const link = config.links.find((link) => link.channel === channel.name && chatIds.includes(link.chat));
-  if (link?.allow_users && !isAdmin(channel, sender)) {
+  const link = linkOf(config, channel, conversation, chatIds);
+  if (!link) return { refusal: "no-link" };
+  if (link.allow_users && !isAdmin(channel, sender)) {
     const named = link.allow_users.some((id) => id === "*" || (id === sender.id && sender.role !== "anonymous"));
     if (!named) return { refusal: "not-in-link" };
   }
-  if (link) return { link };
-  if (channel.agent === undefined) return { refusal: "no-link" };
-  return { link: { ...LINK_DEFAULTS, channel: channel.name, chat: conversation.chat, agent: channel.agent } };
+  return { link };
+}
+
+/** The chat's own link, else its channel's default one. */
+export function linkOf(
+  config: Config,
+  channel: ChannelConfig,
+  { chat }: Conversation,
+  chatIds: string[],
+): LinkSettings | undefined {
+  const { name, agent } = channel;
+  const own = config.links.find((link) => link.channel === name && chatIds.includes(link.chat));
+  return own ?? (agent === undefined ? undefined : { ...LINK_DEFAULTS, channel: name, chat, agent });
 }

@@ -2,6 +2,7 @@ import type { LiveChannel } from "../channels/channel.ts";
 import { writeValue } from "../channels/storage.ts";
 import type { ConversationEvent, MessageEvent, PlatformEvent } from "../contract/index.ts";
 import { releaseHeld } from "../outbox/deliveries.ts";
+import { touchAccount } from "../people/accounts.ts";
 import { SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { admitsGroup } from "./access.ts";
@@ -109,6 +110,7 @@ export class Inbox {
       return { heard: true };
     }
 
+    touchAccount(services, channel.name, event.sender);
     const kept = worthKeeping(route, event);
     const message = insertMessage(store, channel.bot, conversation, {
       route,

@@ -13,6 +13,8 @@ const LANES = {
   steer: "queue",
   /** Runs an approved tool call. It goes to the front. */
   resume: "queue",
+  /** A reminder or a schedule whose time has come. */
+  due: "queue",
   /** A command that takes its place in the queue. */
   command: "queue",
   /** Stands in the queue for itself and for the messages that were refused after it, to say so once. */
@@ -34,7 +36,7 @@ export function laneOf(route: Route): Lane {
 }
 
 export function reachesAgent(route: Route): boolean {
-  return route === "agent" || route === "maybe" || route === "steer" || route === "resume";
+  return route === "agent" || route === "maybe" || route === "steer" || route === "resume" || route === "due";
 }
 
 export function isCommand(route: Route): boolean {

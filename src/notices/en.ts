@@ -2,11 +2,19 @@ import type { ModelFailure } from "../agents/models/model.ts";
 import type { MediaFailure } from "../media/media.ts";
 import type { CallState } from "../tools/journal.ts";
 import type { Totals } from "../turn/usage.ts";
+import * as memory from "./memory.ts";
+import * as people from "./people.ts";
+import * as requests from "./requests.ts";
+import * as times from "./times.ts";
 
 const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals): string =>
   `${promptTokens} tokens in (${cachedTokens} cached), ${completionTokens} out${cost ? `, cost ${Number(cost.toFixed(cost < 1 ? 6 : 2))}` : ""}`;
 
 export const en = {
+  ...memory.en,
+  ...people.en,
+  ...requests.en,
+  ...times.en,
   commands: {
     start: "Say hello",
     new: "Start a new conversation",
@@ -20,7 +28,12 @@ export const en = {
     usage: "Show your use of tokens",
     session: "Show this conversation's size",
     compact: "Replace the history with a summary",
-    auth: "Decide on a tool request",
+    auth: "Decide on requests, and manage your sign-ins",
+    memory: "List, add or forget memories",
+    remind: "Set, list or cancel reminders",
+    identity: "Link your accounts on other platforms",
+    access: "Show or change who may use the bot",
+    availability: "Show or change this chat's working hours",
     help: "List the commands",
   },
   greeting: "Hello! Send me a message and I will answer. /help lists the commands.",
@@ -28,12 +41,6 @@ export const en = {
   newSession: "Started a new conversation.",
   stopped: "Stopped.",
   nothingToStop: "You have no running answer here.",
-  whoami: (facts: { account: string; admin: boolean; channel: string; chat: string; thread?: string }) =>
-    [
-      `Your id: ${facts.account}${facts.admin ? " (admin)" : ""}`,
-      `Channel: ${facts.channel}`,
-      `Chat: ${facts.chat}${facts.thread ? `, thread ${facts.thread}` : ""}`,
-    ].join("\n"),
   status: (facts: { agent: string; model?: string; answering: boolean; waiting: number; modelQueue: number }) =>
     [
       `Agent: ${facts.agent}`,
@@ -43,6 +50,9 @@ export const en = {
     ].join("\n"),
   steerUsage: "Write the correction after the command, like this: /steer in French, please",
   adminsOnly: "Only an admin may do that.",
+  privateOnly: "Send me that in a private chat.",
+  personOnly: "That needs an account that stands for one person.",
+  writeLike: (forms: string[]) => `Write it like this:\n${forms.join("\n")}`,
   currentModel: (name: string) => `Model: ${name}. /models lists the others, and /model NAME changes it.`,
   modelChanged: (name: string) => `This chat now uses ${name}.`,
   unknownModel: (names: string[]) => `There is no such model. Choose from: ${[...names, "default"].join(", ")}.`,
@@ -77,30 +87,6 @@ export const en = {
   hookFailed:
     "One of the operator's checks has failed, so I cannot reply to that. The operator can see why with `turnpike trace`.",
 
-  approval: {
-    ask: (request: { code: string; tool: string; input: string; who: string; minutes: number }) =>
-      [
-        `${request.who} wants to run ${request.tool} with:`,
-        request.input,
-        `An admin can answer within ${request.minutes} minutes:`,
-        `/auth grant ${request.code}`,
-        `/auth deny ${request.code}`,
-      ].join("\n"),
-    grant: "Allow",
-    deny: "Deny",
-    waiting: (tool: string, code: string) =>
-      `Running ${tool} needs an admin's approval. The request's code is ${code}. To take it back, write /auth deny ${code}`,
-    granted: (tool: string) => `Approved. Running ${tool}.`,
-    denied: (tool: string) => `The request to run ${tool} was denied.`,
-    withdrawn: (tool: string) => `Your request to run ${tool} has been withdrawn.`,
-    expired: (tool: string) => `Nobody approved ${tool} in time, so it was not run.`,
-    alreadyDecided: "That request has already been decided or withdrawn, or has expired.",
-    unknown: "There is no request with that code. /auth list shows the open ones.",
-    none: "No request is waiting.",
-    usage: "Write /auth list, /auth grant CODE or /auth deny CODE.",
-    askerGone: (tool: string) => `Whoever asked for ${tool} may no longer use the bot there, so it was not run.`,
-    gone: (tool: string) => `${tool} is no longer available here, so it was not run.`,
-  },
   receipts: "Tools:",
   noReceipts: "none",
   callState: {

@@ -1,10 +1,18 @@
 import type { Totals } from "../turn/usage.ts";
 import type { Notices } from "./en.ts";
+import * as memory from "./memory.ts";
+import * as people from "./people.ts";
+import * as requests from "./requests.ts";
+import * as times from "./times.ts";
 
 const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals): string =>
   `输入 ${promptTokens} token（缓存 ${cachedTokens}），输出 ${completionTokens}${cost ? `，费用 ${Number(cost.toFixed(cost < 1 ? 6 : 2))}` : ""}`;
 
 export const zhCN: Notices = {
+  ...memory.zhCN,
+  ...people.zhCN,
+  ...requests.zhCN,
+  ...times.zhCN,
   commands: {
     start: "打个招呼",
     new: "开始新对话",
@@ -18,7 +26,12 @@ export const zhCN: Notices = {
     usage: "查看你的 token 用量",
     session: "查看当前对话的长度",
     compact: "把对话历史压缩成摘要",
-    auth: "审批工具请求",
+    auth: "处理请求，管理你的授权",
+    memory: "查看、添加或删除记忆",
+    remind: "设置、查看或取消提醒",
+    identity: "关联你在其他平台的账号",
+    access: "查看或修改谁可以使用机器人",
+    availability: "查看或修改当前聊天的工作时间",
     help: "列出所有命令",
   },
   greeting: "你好！直接发消息给我，我就会回答。发送 /help 可查看命令。",
@@ -26,12 +39,6 @@ export const zhCN: Notices = {
   newSession: "已开始新对话。",
   stopped: "已停止。",
   nothingToStop: "你在这里没有正在生成的回答。",
-  whoami: (facts) =>
-    [
-      `你的 ID：${facts.account}${facts.admin ? "（管理员）" : ""}`,
-      `渠道：${facts.channel}`,
-      `聊天：${facts.chat}${facts.thread ? `，话题 ${facts.thread}` : ""}`,
-    ].join("\n"),
   status: (facts) =>
     [
       `智能体：${facts.agent}`,
@@ -41,6 +48,9 @@ export const zhCN: Notices = {
     ].join("\n"),
   steerUsage: "请把要纠正的内容写在命令后面，例如：/steer 请用英文回答",
   adminsOnly: "只有管理员可以这样做。",
+  privateOnly: "请在私聊中发送这条命令。",
+  personOnly: "这需要一个只代表一个人的账号。",
+  writeLike: (forms) => `请这样写：\n${forms.join("\n")}`,
   currentModel: (name) => `当前模型：${name}。/models 可列出其他模型，/model 名称 可更换。`,
   modelChanged: (name) => `当前聊天已改用 ${name}。`,
   unknownModel: (names) => `没有这个模型。可选：${[...names, "default"].join("、")}。`,
@@ -72,29 +82,6 @@ export const zhCN: Notices = {
   hookNeedsAdmin: (fault) => `有一个钩子运行失败，需要你处理：${fault}`,
   hookFailed: "管理员设置的一项检查运行失败，所以我无法回复。管理员可以用 `turnpike trace` 查看原因。",
 
-  approval: {
-    ask: (request) =>
-      [
-        `${request.who} 想运行 ${request.tool}，参数如下：`,
-        request.input,
-        `管理员可在 ${request.minutes} 分钟内答复：`,
-        `/auth grant ${request.code}`,
-        `/auth deny ${request.code}`,
-      ].join("\n"),
-    grant: "允许",
-    deny: "拒绝",
-    waiting: (tool, code) => `运行 ${tool} 需要管理员批准，请求的代码是 ${code}。如需撤回，请发送 /auth deny ${code}`,
-    granted: (tool) => `已批准，正在运行 ${tool}。`,
-    denied: (tool) => `运行 ${tool} 的请求已被拒绝。`,
-    withdrawn: (tool) => `你运行 ${tool} 的请求已撤回。`,
-    expired: (tool) => `没有人及时批准 ${tool}，所以没有运行。`,
-    alreadyDecided: "这个请求已经处理过或已撤回，或者已经过期。",
-    unknown: "没有这个编号的请求。发送 /auth list 可查看待处理的请求。",
-    none: "没有待处理的请求。",
-    usage: "请发送 /auth list、/auth grant 编号 或 /auth deny 编号。",
-    askerGone: (tool) => `请求运行 ${tool} 的人已不能在那里使用机器人，所以没有运行。`,
-    gone: (tool) => `${tool} 在这里已不可用，所以没有运行。`,
-  },
   receipts: "工具：",
   noReceipts: "无",
   callState: {

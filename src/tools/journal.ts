@@ -26,6 +26,9 @@ export interface Receipt {
 
 export const MAY_HAVE_RUN = "This call was interrupted, and may have taken effect. Do not repeat it; tell the user.";
 
+/** The calls that post to the chat: the built-in tool, and the command that it shares its work with. */
+export const SENDING: readonly string[] = ["send_message", "channel.send"];
+
 /** Stands for a name that the model made up, which would otherwise be its way to write into a receipt. */
 export const UNKNOWN_TOOL = "(unknown)";
 

@@ -25,6 +25,8 @@ export interface Tool<Context = { signal: AbortSignal }> extends ToolSpec {
   source: string;
   /** Running it twice does no harm. Only Turnpike's own tools are trusted to say so. */
   readOnly?: boolean;
+  /** Whether this call must wait for the actor's own confirmation. */
+  needsConfirmation?(input: Arguments, context: Context): Promise<boolean>;
   /** Expected faults are results, in words that the model can act on. It throws only the signal's reason. */
   run(input: Arguments, context: Context): Promise<ToolResult>;
 }

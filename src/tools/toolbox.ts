@@ -4,11 +4,14 @@ import type { ToolCall } from "../agents/models/model.ts";
 import { newCallId } from "../agents/written-calls.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Cancelled, HookEvents } from "../hooks/points.ts";
+import { memoryTool } from "../memory/tool.ts";
+import { remindTool } from "../reminders/tool.ts";
+import type { Approval, AskedCall } from "../requests/approvals.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shortenBytes } from "../runtime/text.ts";
 import { type LinkedTurn, placeOf } from "../turn/turn.ts";
-import type { Approval, AskedCall } from "./approvals.ts";
 import { readAttachment, sendMessage, type ToolContext } from "./built-in.ts";
+import { commandTool } from "./commands.ts";
 import {
   addReceipt,
   type CallState,
@@ -28,9 +31,13 @@ type TurnTool = Tool<ToolContext>;
 const ROOM_FOR_HEADING = 100;
 
 /** The tools that the agent's settings name, in an order that never changes. */
-export async function toolsFor({ mcp, web }: Gateway, { config, agent, signal }: LinkedTurn): Promise<TurnTool[]> {
-  const wanted = config.agents.get(agent)?.tools ?? [];
-  const own = [readAttachment, sendMessage].filter(
+export async function toolsFor(
+  { mcp, web }: Gateway,
+  { config, agent, link, signal }: LinkedTurn,
+): Promise<TurnTool[]> {
+  const listed = config.agents.get(agent)?.tools ?? [];
+  const wanted = link.reply === "explicit" ? [...listed, sendMessage.name] : listed;
+  const own = [readAttachment, sendMessage, memoryTool, remindTool, commandTool].filter(
     ({ name }) => wanted.includes(name) && (name !== readAttachment.name || config.media.documents),
   );
   const fetching = wanted.includes("fetch_url") ? [await web.tool()] : [];

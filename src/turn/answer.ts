@@ -2,7 +2,7 @@ import type { Agent, AgentResult, HistoryEntry, Situation } from "../agents/agen
 import type { Gateway } from "../gateway.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { Seen } from "../outbox/stream.ts";
-import type { Approval } from "../tools/approvals.ts";
+import type { Approval } from "../requests/approvals.ts";
 import { asSteps, receiptNotes } from "../tools/journal.ts";
 import { Toolbox, toolsFor } from "../tools/toolbox.ts";
 import { workspaceOf } from "../tools/workspace.ts";
@@ -88,7 +88,7 @@ async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: Approval)
 /** Gives the turn's ending instead if what the turn is about turns out to be unusable. */
 async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress: Progress): Promise<Run | TurnResult> {
   const { agent, window, context, approval, roomBytes } = plan;
-  const input = await describeTurn(gateway, turn, context, roomBytes);
+  const input = await describeTurn(gateway, turn, context, window, roomBytes);
   if (input.hookFailure !== undefined) return hookFailure(turn, input.hookFailure);
   const reading = input.problems[0]?.reading;
   if (!input.usable && !approval && reading?.as === "nothing") {
@@ -98,6 +98,7 @@ async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress
   const workspace = approval ? approval.workspace : workspaceOf(turn.config, turn.agent, turn.address.conversation);
   const tools = await toolsFor(gateway, turn);
   const toolbox = new Toolbox(gateway, turn, tools, {
+    gateway,
     turn,
     signal: turn.signal,
     media: gateway.media,

@@ -5,10 +5,12 @@ import { type Heard, heardSince } from "../inbox/heard.ts";
 import { type StoredMessage, textOf } from "../inbox/messages.ts";
 import { withFetchedQuote } from "../inbox/quotes.ts";
 import { mediaPartsOf } from "../media/rows.ts";
+import { timezoneOf } from "../people/accounts.ts";
 import { localMinute } from "../runtime/calendar.ts";
 import { shorten, shortenBytes } from "../runtime/text.ts";
 import { type Described, describeAttachments } from "./attachments.ts";
 import { LONGEST_QUOTE, label, nameOf, quoted } from "./labels.ts";
+import type { Window } from "./sessions.ts";
 import { type LinkedTurn, placeOf } from "./turn.ts";
 
 /** A message's words as the hooks left them. */
@@ -86,6 +88,7 @@ export async function describeTurn(
   gateway: Gateway,
   turn: LinkedTurn,
   context: Context,
+  _window: Window,
   roomBytes: () => Promise<number>,
 ): Promise<Input> {
   const { address, signal, messages } = turn;
@@ -98,8 +101,10 @@ export async function describeTurn(
   const attachments = read.flat();
   const described = await describeAttachments(gateway, turn, attachments, roomBytes);
 
-  const parts = [...context.heard, heading(turn)];
-  if (messages[0].route === "resume") parts.push({ tag: "context", text: "[An admin has approved the call.]" });
+  const parts = [...context.heard, heading(gateway, turn)];
+  if (messages[0].route === "resume") parts.push({ tag: "context", text: "[The request has been granted.]" });
+  if (messages[0].route === "due")
+    parts.push({ tag: "context", text: "[This was scheduled earlier, and is now due:]" });
   const links = await gateway.web.previews(context.said.map(({ text }) => text).join("\n"), signal);
   for (const { url, title, description } of links) {
     const text = [title, description].filter(Boolean).join(". ");
@@ -122,9 +127,12 @@ export async function describeTurn(
   return { entry: { role: "user", parts }, problems: described.problems, hookFailure: described.hookFailure, usable };
 }
 
-function heading({ actor, address, messages, config }: LinkedTurn): InputPart {
+function heading({ store }: Gateway, { actor, address, messages, config }: LinkedTurn): InputPart {
   const from = actor.name || address.conversation.kind === "group" ? `, from ${nameOf(actor)}` : "";
-  return { tag: "context", text: `[${localMinute(messages[0].receivedAt, config.server.timezone)}${from}]` };
+  return {
+    tag: "context",
+    text: `[${localMinute(messages[0].receivedAt, timezoneOf(store, config, actor.account))}${from}]`,
+  };
 }
 
 export function hasMedia(event: MessageEvent): boolean {

@@ -2,7 +2,7 @@ import type { AgentResult } from "../agents/agent.ts";
 import type { ReadAttachment } from "../media/media.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { Seen } from "../outbox/stream.ts";
-import type { Receipt } from "../tools/journal.ts";
+import { type Receipt, SENDING } from "../tools/journal.ts";
 import type { LinkedTurn, TurnResult } from "./turn.ts";
 
 /** What the chat is still to be told of the agent's run. An answer that is not whole always says so. */
@@ -11,7 +11,8 @@ export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: 
   // The stream may have begun with reasoning that was recognised only later, so it is matched from the end.
   const markdown = seen.rest !== undefined && text.endsWith(seen.rest) ? seen.rest : text;
   const continued = seen.rest !== undefined;
-  const said: Reply[] = markdown.trim() ? [{ markdown }] : [];
+  const explicit = turn.link.reply === "explicit";
+  const said: Reply[] = markdown.trim() && !explicit ? [{ markdown }] : [];
   const failed = (reason: string, plain: string, detail?: string): TurnResult => ({
     outcome: "failed",
     reason,
@@ -19,8 +20,11 @@ export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: 
     replies: [...said, { plain }],
     continued,
   });
-  const sent = receipts.some(({ tool, state }) => tool === "send_message" && state === "ok");
-  const replied: TurnResult = { outcome: "replied", replies: said, continued };
+  const sent = receipts.some(({ tool, state }) => SENDING.includes(tool) && state === "ok");
+  const replied: TurnResult =
+    explicit && !sent
+      ? { outcome: "silent", reason: "nothing-sent", replies: [] }
+      : { outcome: "replied", replies: said, continued };
   switch (ending.kind) {
     case "interrupted":
       return {
@@ -50,7 +54,7 @@ export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: 
     case "silent":
       return text || sent ? replied : { outcome: "silent", reason: "agent-chose", replies: [] };
     case "empty":
-      return sent ? replied : failed("empty", notices.emptyAnswer);
+      return sent || explicit ? replied : failed("empty", notices.emptyAnswer);
     case "complete":
       return replied;
   }

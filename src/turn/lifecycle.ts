@@ -1,16 +1,17 @@
 import { claimAdmin } from "../commands/claim.ts";
-import { runCommand } from "../commands/table.ts";
+import { runCommand } from "../commands/slash.ts";
 import type { Gateway } from "../gateway.ts";
 import { checkAccess } from "../inbox/access.ts";
 import { chatIds } from "../inbox/conversations.ts";
 import { countStart, reachesAgent } from "../inbox/messages.ts";
+import { auditMemory } from "../memory/audit.ts";
 import { hasDeliveries } from "../outbox/deliveries.ts";
 import { forgetDraft, storedDraft } from "../outbox/draft.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { removeReaction } from "../outbox/signs.ts";
+import type { Approval } from "../requests/approvals.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
-import type { Approval } from "../tools/approvals.ts";
 import { answer } from "./answer.ts";
 import { recordHour } from "./hours.ts";
 import { postFor, vet } from "./saying.ts";
@@ -102,6 +103,7 @@ async function end(gateway: Gateway, turn: Turn, result: TurnResult, repeats: bo
   const write = (): boolean => {
     recordTurn(gateway, turn, { ...result, detail });
     result.write?.(result);
+    auditMemory(gateway, turn);
     return postReplies(gateway, turn, result, repeats);
   };
   const forCaller = await store.insist(() => store.commit(write));

@@ -3,7 +3,7 @@ import { AnswerStream, type Seen } from "../outbox/stream.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { sayAside } from "./saying.ts";
-import type { Turn } from "./turn.ts";
+import type { LinkedTurn } from "./turn.ts";
 
 /** Shows those who wait that their turn is alive: signs, a word about the queue, and the answer as it comes. */
 export class Progress {
@@ -16,7 +16,7 @@ export class Progress {
 
   constructor(
     private readonly gateway: Gateway,
-    private readonly turn: Turn,
+    private readonly turn: LinkedTurn,
   ) {
     const awaited = turn.messages.some(({ id }) => gateway.callers.awaits(id));
     this.#stream = awaited
@@ -27,7 +27,7 @@ export class Progress {
   /** Text that a sending hook has not seen must not be shown. A reload may add one, and what follows a gap stays hidden. */
   readonly #mayShow = (): boolean => {
     this.#hooked ||= this.gateway.hooks.has("messageSending");
-    return !this.#hooked;
+    return !this.#hooked && this.turn.link.reply !== "explicit";
   };
 
   readonly onText = (delta: string): void => {

@@ -3,7 +3,7 @@ import type { Cancelled } from "../hooks/points.ts";
 import { requeueUnclaimed } from "../outbox/deliveries.ts";
 import type { Posting } from "../outbox/outbox.ts";
 import type { Reply } from "../outbox/replies.ts";
-import { placeOf, type Turn } from "./turn.ts";
+import { NO_TURN, placeOf, type Turn } from "./turn.ts";
 
 export interface Vetted {
   replies: Reply[];
@@ -48,6 +48,10 @@ async function vetOne(
 
 /** Posts what a turn says, and tells whether it is kept for a waiting caller. Call inside a write. */
 export function postFor({ store, outbox, callers }: Gateway, turn: Turn, replies: Reply[], posting: Posting): boolean {
+  if (turn.id === NO_TURN) {
+    outbox.post(turn.address, replies);
+    return false;
+  }
   const forCaller = turn.messages.every(({ id }) => callers.awaits(id));
   if (!forCaller) requeueUnclaimed(store, turn.id);
   outbox.post(turn.address, replies, { ...posting, turn: turn.id, forCaller });

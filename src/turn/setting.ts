@@ -7,6 +7,7 @@ import type { Binding, Window } from "./sessions.ts";
 import type { LinkedTurn } from "./turn.ts";
 
 const MAY_BE_SILENT = `This is a group chat. If a message needs no answer from you, reply with just ${SILENCE}.`;
+const ONLY_SENDS = "Here nobody sees what you write. To say anything, your answer too, call send_message.";
 
 export function agentFor(
   { agents }: Gateway,
@@ -22,7 +23,8 @@ export function agentFor(
 /** It depends only on the config and the kind of chat, so it is the same for every turn of a session. */
 export function systemPrompt({ config, agent, link, address }: LinkedTurn): string {
   const hearsAll = address.conversation.kind === "group" && link.respond !== "mentions";
-  return [config.agents.get(agent)?.prompt, link.prompt, hearsAll && MAY_BE_SILENT].filter(Boolean).join("\n\n");
+  const manner = link.reply === "explicit" ? ONLY_SENDS : hearsAll && MAY_BE_SILENT;
+  return [config.agents.get(agent)?.prompt, link.prompt, manner].filter(Boolean).join("\n\n");
 }
 
 export function askerOf({ address, actor, signal, meter }: LinkedTurn): Pick<Situation, "actor" | "signal" | "onUse"> {

@@ -10,7 +10,13 @@ import type { Meter } from "./usage.ts";
 
 export interface Actor extends Sender {
   admin: boolean;
+  /** Its row among the accounts, or `NO_ACCOUNT` if that has been erased. */
+  account: number;
 }
+
+export const NO_ACCOUNT = 0;
+/** The id of what the operator does from a shell, which has no message and no record. */
+export const NO_TURN = 0;
 
 /** One run for one sender's messages. Everything in it is frozen when it starts. */
 export interface Turn {
@@ -71,6 +77,6 @@ export function hookFailure({ notices }: Turn, detail: string): TurnResult {
   return failure(HOOK_FAILED, notices.hookFailed, detail);
 }
 
-export function placeOf({ address, agent, actor }: Turn): TurnPlace {
-  return { channel: address.channel.name, conversation: destinationOf(address).conversation, agent, sender: actor };
+export function placeOf({ address, agent, actor: { account: _, ...sender } }: Turn): TurnPlace {
+  return { channel: address.channel.name, conversation: destinationOf(address).conversation, agent, sender };
 }

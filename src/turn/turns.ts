@@ -10,10 +10,11 @@ import {
   withdraw,
 } from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
+import { findAccount } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
 import { isSuspect, pickTurn } from "./picking.ts";
-import type { Interruption, Turn } from "./turn.ts";
+import { type Interruption, NO_ACCOUNT, type Turn } from "./turn.ts";
 import { Meter } from "./usage.ts";
 
 interface Running {
@@ -152,7 +153,11 @@ export class Turns {
     const turn: Turn = {
       id: first.id,
       messages,
-      actor: { ...sender, admin: isAdmin(channel.config, sender) },
+      actor: {
+        ...sender,
+        admin: isAdmin(channel.config, sender),
+        account: findAccount(services.store, channel.name, sender.id)?.id ?? NO_ACCOUNT,
+      },
       address: { channel, conversation, inReplyTo: (messages.at(-1) ?? first).event },
       config,
       notices: noticesIn(config.server.language),

@@ -229,11 +229,12 @@ describe("other writers", () => {
     ["changed", "chat"],
     ["new", "home"],
   ])("a hand edit during the failed trial of a %s channel stays, and the save goes", async (_, name) => {
-    const world = await webWorld();
+    const world = await webWorld({ config: { channels: { chat: { allow_groups: [5004] } } } });
     const before = written(world);
     const verdict = Promise.withResolvers();
     world.platform.fail("listen", verdict.promise, { times: 9, when: ({ token }) => token === "wrong-token" });
-    const saving = world.save("channels", name, { type: "fake", secrets: { token: "wrong-token" } });
+    const values = { allow_groups: ["5004", "7"] };
+    const saving = world.save("channels", name, { type: "fake", values, secrets: { token: "wrong-token" } });
     await until(() => world.platform.callsOf("listen").some(({ token }) => token === "wrong-token"));
     writeFileSync(world.configFile, `# By hand\n${world.configText()}`);
     verdict.reject(new PlatformError("login", "the token was refused"));

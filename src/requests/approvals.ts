@@ -1,6 +1,7 @@
 import type { ToolCall } from "../agents/models/model.ts";
 import type { Channels } from "../channels/channels.ts";
 import type { MessageEvent } from "../contract/index.ts";
+import type { Gateway } from "../gateway.ts";
 import { checkAccess } from "../inbox/access.ts";
 import { chatIds, conversationById } from "../inbox/conversations.ts";
 import { keepHeard } from "../inbox/heard.ts";
@@ -14,8 +15,8 @@ import { randomCode } from "../runtime/codes.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { oneLine, shorten } from "../runtime/text.ts";
+import { addReceipt } from "../tools/journal.ts";
 import type { LinkedTurn, Turn } from "../turn/turn.ts";
-import { addReceipt } from "./journal.ts";
 
 /** A call that must wait for an admin, exactly as it will run. */
 export interface AskedCall {
@@ -60,7 +61,18 @@ export class Approvals {
     private readonly channels: Channels,
     private readonly outbox: Outbox,
     private readonly wakeTurns: (conversation: number) => void,
+    readonly gateway: () => Gateway,
   ) {}
+
+  /** For an agent that waits inside its turn: asks, and resolves with whether it was granted. */
+  async waitFor(
+    _turn: LinkedTurn,
+    _asked: Pick<AskedCall, "tool" | "call">,
+    _decider: "admin" | "actor",
+    _signal: AbortSignal,
+  ): Promise<boolean> {
+    return false;
+  }
 
   byCode(channel: string, code: string): Approval | undefined {
     return this.#select("WHERE code = ? AND channel = ?", code.toUpperCase(), channel)[0];

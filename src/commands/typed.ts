@@ -1,0 +1,121 @@
+import * as z from "zod";
+import { chooseFrom } from "../config/suggest.ts";
+import type { Json } from "../contract/index.ts";
+import type { Gateway } from "../gateway.ts";
+import { checkAccess, isAdmin } from "../inbox/access.ts";
+import { chatIds } from "../inbox/conversations.ts";
+import type { Call, Command, CommandResult } from "./command.ts";
+import { obstacleTo } from "./rights.ts";
+import { familyNames, familyOf } from "./table.ts";
+
+/** What an agent or a program is told of a command. */
+export interface Listed {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  input: Json;
+}
+
+export interface Output {
+  ok: boolean;
+  text: string;
+  reason?: string;
+  data?: Json;
+}
+
+/** A call that has passed every check. */
+export interface Prepared {
+  name: string;
+  /** As it will run, without the keys that the command does not take. */
+  input: Json;
+  /** The person must confirm it before `run` is called. */
+  needsConfirmation: boolean;
+  run(): Promise<Output>;
+}
+
+const PREFIX = "channel";
+
+const failed = (reason: string, text: string): Output => ({ ok: false, reason, text });
+
+async function commandsOf(families: string[]): Promise<Map<string, Command<unknown>>> {
+  const commands = new Map<string, Command<unknown>>();
+  for (const family of families) {
+    for (const [verb, command] of Object.entries((await familyOf(family)) ?? {}))
+      commands.set([PREFIX, family, verb].filter(Boolean).join("."), command);
+  }
+  return commands;
+}
+
+/** The commands that this actor may run here. */
+export async function listCommands(gateway: Gateway, frozen: Call): Promise<Listed[]> {
+  const call = withPresentRights(gateway, frozen);
+  return [...(await commandsOf(call ? familyNames : []))]
+    .filter(([, command]) => call && !obstacleTo(command, call))
+    .map(([name, { description, input }]) => {
+      const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
+      return { name, description, input: schema as Json };
+    });
+}
+
+/** Checks a call by name, for every door but the chat's. Nothing but `name` and `input` comes from the caller. */
+export async function prepare(
+  gateway: Gateway,
+  frozen: Call,
+  typed: string,
+  input: unknown,
+): Promise<Prepared | Output> {
+  const call = withPresentRights(gateway, frozen);
+  if (!call) return failed("refused", "Whoever this turn is for may no longer use the bot here.");
+  // Models also write a command as people do.
+  const words = typed
+    .toLowerCase()
+    .split(/[\s./]+/)
+    .filter(Boolean);
+  const [family = "", ...verb] = words[0] === PREFIX ? words.slice(1) : words;
+  const name = [PREFIX, family, ...verb].join(".");
+  const command = (await commandsOf([family])).get(name);
+  if (!command) {
+    const names = [...(await commandsOf(familyNames)).keys()];
+    return failed(
+      "unknown-command",
+      `There is no such command. ${chooseFrom(name, names, "List them to see which there are.")}`,
+    );
+  }
+  const obstacle = obstacleTo(command, call);
+  if (obstacle) return outputOf(obstacle);
+  const parsed = command.input.safeParse(input ?? {}, { jitless: true });
+  if (!parsed.success) return failed("bad-input", `${name} was not run.\n${z.prettifyError(parsed.error)}`);
+
+  const { confirm } = command;
+  return {
+    name,
+    input: parsed.data as Json,
+    needsConfirmation: call.door === "agent" && (confirm === true || confirm?.(parsed.data, call) === true),
+    async run(): Promise<Output> {
+      // A confirmation may have taken long enough for a right to be withdrawn.
+      const now = withPresentRights(gateway, frozen);
+      if (!now) return failed("refused", "Whoever this turn is for may no longer use the bot here.");
+      const result = obstacleTo(command, now) ?? (await command.run(gateway, now, parsed.data));
+      if (result.write) await gateway.store.insist(() => gateway.store.commit(() => result.write?.(result)));
+      return outputOf(result);
+    },
+  };
+}
+
+/** A turn's actor never gains a right while it runs, but may lose one. Undefined if they have lost all. */
+function withPresentRights({ store, config }: Gateway, call: Call): Call | undefined {
+  if (call.door === "operator") return call;
+  const { actor, address } = call;
+  const channel = config().channels.get(address.channel.name);
+  const ids = chatIds(store, address.channel.name, address.conversation);
+  const access = channel && checkAccess(config(), channel, { sender: actor, conversation: address.conversation }, ids);
+  if (!access || "refusal" in access) return undefined;
+  return { ...call, actor: { ...actor, admin: actor.admin && isAdmin(channel, actor) } };
+}
+
+function outputOf({ replies, reason, data }: CommandResult): Output {
+  const text = replies
+    .map((reply) => ("plain" in reply ? reply.plain : "markdown" in reply ? reply.markdown : ""))
+    .join("\n");
+  return { ok: reason === undefined, reason, text, data };
+}
