@@ -1,7 +1,7 @@
 #!/usr/bin/env bun
 import { Command, InvalidArgumentError, Option } from "commander";
 import { definitions } from "../adapters/index.ts";
-import { inPlace, JSON_REPORT } from "./cli/define.ts";
+import { inPlace, isAgents, JSON_REPORT } from "./cli/define.ts";
 import { defineMem } from "./cli/mem.ts";
 import { definePeople } from "./cli/people.ts";
 import type { Start } from "./cli/run.ts";
@@ -26,12 +26,23 @@ const program = new Command("turnpike")
   .configureHelp({ showGlobalOptions: true })
   .showSuggestionAfterError();
 
+// These act with the turn's token. All others would act with the operator's rights.
+const FOR_AGENTS = /^turnpike (mem |channel (send|command)|mcp$)/;
+
+function pathOf(command: Command): string {
+  return command.parent ? `${pathOf(command.parent)} ${command.name()}` : command.name();
+}
+
 /** Runs a command with its own and the global options. Each loads its code only when it is chosen. */
 function action<Options>(
   command: Command,
   perform: (options: Options & { config: string }, args: string[]) => Promise<unknown>,
 ): void {
   command.action(async () => {
+    if (isAgents() && !FOR_AGENTS.test(pathOf(command)))
+      throw new OperatorError(
+        "In an agent's environment, only `turnpike mem` and `turnpike channel send|command` work.",
+      );
     const code = await perform(command.optsWithGlobals(), command.args);
     if (typeof code === "number") process.exitCode = code;
   });

@@ -2,17 +2,13 @@ import { readFileSync } from "node:fs";
 import type { Place } from "../commands/outside.ts";
 import type { Listed, Output } from "../commands/typed.ts";
 import { messageOf, OperatorError } from "../runtime/errors.ts";
+import { isAgents } from "./define.ts";
 import { printJson } from "./print.ts";
 import type { Start } from "./run.ts";
 
 export interface CommandOptions extends Place {
   config: string;
   json?: boolean;
-}
-
-/** Whether this process was started by an agent that Turnpike runs. It then has that turn's rights and no others. */
-export function isAgents(): boolean {
-  return process.env.TURNPIKE_TOKEN_FILE !== undefined || process.env.TURNPIKE_AGENT_URL !== undefined;
 }
 
 /** Asks as the agent whose environment this is. The token is read anew, since each turn has its own. */

@@ -22,3 +22,8 @@ export function inPlace(command: Command): Command {
     .option("-a, --agent <name>", "without a channel: in the terminal's chat with this agent")
     .option(...JSON_REPORT);
 }
+
+/** Whether this process was started by an agent that Turnpike runs. It then has that turn's rights and no others. */
+export function isAgents(): boolean {
+  return process.env.TURNPIKE_TOKEN_FILE !== undefined || process.env.TURNPIKE_AGENT_URL !== undefined;
+}

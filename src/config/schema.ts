@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { providers } from "../agents/models/presets.ts";
 import { amount, baseUrl, count, type Definition, httpUrl, secret } from "../contract/index.ts";
+import * as externalAgents from "./features/external-agents.ts";
 import * as knowledge from "./features/knowledge.ts";
 import * as memory from "./features/memory.ts";
 import * as people from "./features/people.ts";
@@ -206,6 +207,7 @@ const agent = z.strictObject({
   sender_monthly_cost: limit("The same for a calendar month."),
   ...memory.agentKeys,
   ...knowledge.agentKeys,
+  ...externalAgents.agentKeys,
 });
 
 const mcp = z.strictObject({
@@ -265,6 +267,7 @@ const link = z.strictObject({
     .describe("With explicit, the agent's answer is not posted: only what it sends with `channel.send` is."),
   ...requests.linkKeys,
   ...times.linkKeys,
+  ...externalAgents.linkKeys,
 });
 
 const sections = z.strictObject({
@@ -285,6 +288,7 @@ const sections = z.strictObject({
   ...knowledge.sections,
   ...requests.sections,
   ...times.sections,
+  ...externalAgents.sections,
   retention: retention.prefault({}),
 });
 

@@ -1,0 +1,5 @@
+export const agentKeys = {};
+
+export const linkKeys = {};
+
+export const sections = {};
