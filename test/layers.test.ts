@@ -25,7 +25,8 @@ test("the sources are found", () => {
 });
 
 test("an adapter knows only the contract and its own folder", () => {
-  const allowed = (target, path) => target === "src/contract/index.ts" || dirname(target) === dirname(path);
+  const allowed = (target, path) =>
+    /^src\/contract\/(helpers\/)?index\.ts$/.test(target) || dirname(target) === dirname(path);
   expect(breaches(/^adapters\/.+\//, allowed)).toEqual([]);
 });
 

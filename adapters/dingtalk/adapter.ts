@@ -1,10 +1,10 @@
+import { perMinute, perSecond, recast } from "../../src/contract/helpers/index.ts";
 import {
   type Adapter,
   type AdapterContext,
   type Capabilities,
   type Conversation,
   type ListenContext,
-  loadHelpers,
   PlatformError,
 } from "../../src/contract/index.ts";
 import { Api, anything } from "./api.ts";
@@ -17,8 +17,6 @@ import { dialect } from "./markup.ts";
 import { Outbound } from "./outbound.ts";
 import { reportQuota } from "./quota.ts";
 import { receive } from "./socket.ts";
-
-const { perMinute, perSecond, recast } = await loadHelpers();
 
 const LARGEST_UPLOAD = 20_000_000;
 // "Thinking", the one label that DingTalk's own connector is known to use.

@@ -1,17 +1,15 @@
 import * as z from "zod";
+import { callJson, downloadTrusted, isPassing, lenient, recast, repeatable } from "../../src/contract/helpers/index.ts";
 import {
   AccessToken,
   type AdapterContext,
   type Attachment,
   type IssuedToken,
   isTrusted,
-  loadHelpers,
   PlatformError,
 } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
 import { CURES, Refusal } from "./errors.ts";
-
-const { callJson, downloadTrusted, isPassing, lenient, recast, repeatable } = await loadHelpers();
 
 export interface Call<Answer> {
   /** Completes "DingTalk refused to …". */

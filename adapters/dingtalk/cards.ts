@@ -1,11 +1,11 @@
 import * as z from "zod";
+import { isPassing } from "../../src/contract/helpers/index.ts";
 import {
   type AdapterContext,
   type Content,
   type Conversation,
   type Destination,
   type DraftUpdate,
-  loadHelpers,
   type NativeDraft,
   type OutgoingMessage,
   PlatformError,
@@ -15,8 +15,6 @@ import { type Api, anything } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { Refusal } from "./errors.ts";
 import { cardText } from "./markup.ts";
-
-const { isPassing } = await loadHelpers();
 
 const TYPING = "2";
 const FINISHED = "3";

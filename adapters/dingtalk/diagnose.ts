@@ -1,10 +1,9 @@
-import { type AdapterContext, type Finding, loadHelpers, type PlatformError } from "../../src/contract/index.ts";
+import { findingOf, isPassing } from "../../src/contract/helpers/index.ts";
+import type { AdapterContext, Finding, PlatformError } from "../../src/contract/index.ts";
 import { type Api, anything, type Call } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { CURES, Refusal } from "./errors.ts";
 import { isQuotaUsedUp, QUOTA_CAUSE } from "./quota.ts";
-
-const { findingOf, isPassing } = await loadHelpers();
 
 const NO_SUCH_ID = "turnpike-doctor";
 

@@ -1,15 +1,6 @@
 import * as z from "zod";
-import {
-  type Conversation,
-  type Logger,
-  loadHelpers,
-  type MessageEvent,
-  type Part,
-  type Quote,
-  type Sender,
-} from "../../src/contract/index.ts";
-
-const { lenient, parseJson, textParts } = await loadHelpers();
+import { lenient, parseJson, textParts } from "../../src/contract/helpers/index.ts";
+import type { Conversation, Logger, MessageEvent, Part, Quote, Sender } from "../../src/contract/index.ts";
 
 const GUEST = "guest:";
 

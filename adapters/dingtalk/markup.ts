@@ -1,6 +1,5 @@
-import { type Content, type Dialect, loadHelpers, markdownDialect } from "../../src/contract/index.ts";
-
-const { titleLine } = await loadHelpers();
+import { titleLine } from "../../src/contract/helpers/index.ts";
+import { type Content, type Dialect, markdownDialect } from "../../src/contract/index.ts";
 
 const TITLE_LENGTH = 30;
 const REFERENCES: Record<string, string> = { "<": "&lt;", ">": "&gt;", "&": "&amp;" };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isPassing, recast } from "../../src/contract/helpers/index.ts";
 import {
   type AdapterContext,
   type Attachment,
@@ -6,7 +7,6 @@ import {
   type Conversation,
   type Destination,
   isTrusted,
-  loadHelpers,
   type OutgoingMessage,
   PlatformError,
   type Sent,
@@ -16,8 +16,6 @@ import type { Settings } from "./definition.ts";
 import { Refusal } from "./errors.ts";
 import { isGuest } from "./inbound.ts";
 import { markdownMessage, withoutCommands } from "./markup.ts";
-
-const { isPassing, recast } = await loadHelpers();
 
 const IMAGE_TYPES = /^image\/(jpeg|png|gif|bmp)$/;
 

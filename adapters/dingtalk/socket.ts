@@ -1,10 +1,9 @@
 import type { EventEmitter } from "node:events";
 import { DWClient, type DWClientDownStream } from "dingtalk-stream";
-import { type AdapterContext, type ListenContext, loadHelpers } from "../../src/contract/index.ts";
+import { SocketLife } from "../../src/contract/helpers/index.ts";
+import type { AdapterContext, ListenContext } from "../../src/contract/index.ts";
 import { ROBOT_TOPIC } from "./api.ts";
 import type { Settings } from "./definition.ts";
-
-const { SocketLife } = await loadHelpers();
 
 interface Socket extends EventEmitter {
   ping(): void;

@@ -1,11 +1,6 @@
 import * as z from "zod";
-import {
-  type Adapter,
-  type AdapterContext,
-  type Capabilities,
-  type ListenContext,
-  loadHelpers,
-} from "../../src/contract/index.ts";
+import { allMedia, perSecond } from "../../src/contract/helpers/index.ts";
+import type { Adapter, AdapterContext, Capabilities, ListenContext } from "../../src/contract/index.ts";
 import { Api, path } from "./api.ts";
 import { serversOf } from "./console.ts";
 import type { Settings } from "./definition.ts";
@@ -15,8 +10,6 @@ import { cardDialect } from "./markup.ts";
 import { IM, Outbound } from "./outbound.ts";
 import { StreamingCards } from "./streaming.ts";
 import { createWebhook } from "./webhook.ts";
-
-const { allMedia, perSecond } = await loadHelpers();
 
 const LARGEST_UPLOAD = 30_000_000;
 // Lark remembers a uuid for an hour. The rest is room for a slow call.

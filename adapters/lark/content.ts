@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { loadHelpers, type MediaKind, type MediaPart, type Part } from "../../src/contract/index.ts";
+import { textParts } from "../../src/contract/helpers/index.ts";
+import type { MediaKind, MediaPart, Part } from "../../src/contract/index.ts";
 import { path } from "./api.ts";
-
-const { textParts } = await loadHelpers();
 
 const words = z.string().default("");
 const element = z.object({

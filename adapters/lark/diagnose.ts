@@ -1,11 +1,10 @@
 import * as z from "zod";
-import { type Finding, loadHelpers, type PlatformError } from "../../src/contract/index.ts";
+import { findingOf } from "../../src/contract/helpers/index.ts";
+import type { Finding, PlatformError } from "../../src/contract/index.ts";
 import type { Api } from "./api.ts";
 import { CURES, SCOPES } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import type { Identity } from "./identity.ts";
-
-const { findingOf } = await loadHelpers();
 
 const GRANTED = 1;
 const grant = z.object({ scope_name: z.string(), grant_status: z.int(), scope_type: z.string().optional() });

@@ -1,11 +1,10 @@
 import * as z from "zod";
-import { type AdapterContext, loadHelpers, PlatformError } from "../../src/contract/index.ts";
+import { withDeadline } from "../../src/contract/helpers/index.ts";
+import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
 import { type Api, isLasting, Refusal } from "./api.ts";
 import { CURES } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import type { Bot } from "./inbound.ts";
-
-const { withDeadline } = await loadHelpers();
 
 const botInfo = z.object({ bot: z.object({ open_id: z.string().min(1) }) });
 

@@ -1,16 +1,8 @@
 import * as z from "zod";
-import {
-  type Conversation,
-  type Logger,
-  loadHelpers,
-  type PlatformEvent,
-  type Quote,
-  type Sender,
-} from "../../src/contract/index.ts";
+import { readOrSkip } from "../../src/contract/helpers/index.ts";
+import type { Conversation, Logger, PlatformEvent, Quote, Sender } from "../../src/contract/index.ts";
 import { EVENTS } from "./console.ts";
 import { partsOf } from "./content.ts";
-
-const { readOrSkip } = await loadHelpers();
 
 export interface Bot {
   appId: string;

@@ -1,14 +1,12 @@
+import { titleLine } from "../../src/contract/helpers/index.ts";
 import {
   type Content,
   type Conversation,
   type Dialect,
-  loadHelpers,
   markdownDialect,
   type OutgoingMessage,
   plainDialect,
 } from "../../src/contract/index.ts";
-
-const { titleLine } = await loadHelpers();
 
 export const STREAMED_ELEMENT = "answer";
 const SUMMARY_LENGTH = 60;

@@ -1,11 +1,10 @@
 import { EventDispatcher, type HttpInstance, WSClient } from "@larksuiteoapi/node-sdk";
-import { type AdapterContext, type ListenContext, loadHelpers } from "../../src/contract/index.ts";
+import { SocketLife } from "../../src/contract/helpers/index.ts";
+import type { AdapterContext, ListenContext } from "../../src/contract/index.ts";
 import { type Endpoint, pingInterval } from "./api.ts";
 import { EVENTS } from "./console.ts";
 import type { Settings } from "./definition.ts";
 import { type Bot, translate } from "./inbound.ts";
-
-const { SocketLife } = await loadHelpers();
 
 // The SDK makes room for as many fragments as a frame claims.
 const MOST_FRAGMENTS = 1000;

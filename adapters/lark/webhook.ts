@@ -1,14 +1,7 @@
 import { createDecipheriv } from "node:crypto";
 import * as z from "zod";
-import {
-  loadHelpers,
-  type PlatformEvent,
-  sameSecret,
-  type Webhook,
-  type WebhookRequest,
-} from "../../src/contract/index.ts";
-
-const { parseBody } = await loadHelpers();
+import { parseBody } from "../../src/contract/helpers/index.ts";
+import { type PlatformEvent, sameSecret, type Webhook, type WebhookRequest } from "../../src/contract/index.ts";
 
 // Nothing larger is decrypted before its signature has been checked.
 const LARGEST_CHALLENGE = 512;

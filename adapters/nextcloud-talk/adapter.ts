@@ -1,8 +1,8 @@
+import { allMedia } from "../../src/contract/helpers/index.ts";
 import {
   type Adapter,
   type AdapterContext,
   type Capabilities,
-  loadHelpers,
   type Payload,
   PlatformError,
   type PlatformEvent,
@@ -16,8 +16,6 @@ import { Inbound } from "./inbound.ts";
 import { talkDialect } from "./markup.ts";
 import { Server } from "./server.ts";
 import { isSigned } from "./signature.ts";
-
-const { allMedia } = await loadHelpers();
 
 function capabilitiesOf(settings: Settings): Capabilities {
   return {

@@ -1,11 +1,10 @@
 import * as z from "zod";
-import { type Finding, loadHelpers } from "../../src/contract/index.ts";
+import { findingOf } from "../../src/contract/helpers/index.ts";
+import type { Finding } from "../../src/contract/index.ts";
 import { type Account, hasAccount } from "./account.ts";
 import type { Bot } from "./bot.ts";
 import type { Settings } from "./definition.ts";
 import type { Server } from "./server.ts";
-
-const { findingOf } = await loadHelpers();
 
 const NO_MESSAGE = "0";
 const talk = z.object({ features: z.array(z.string()) });

@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { allMedia, perSecond, withDeadline } from "../../src/contract/helpers/index.ts";
 import {
   type Adapter,
   type AdapterContext,
   type Capabilities,
   type Conversation,
-  loadHelpers,
   plainDialect,
 } from "../../src/contract/index.ts";
 import { Api } from "./api.ts";
@@ -20,8 +20,6 @@ import type { Receiver } from "./socket.ts";
 import { Streams } from "./stream.ts";
 import { Uploads } from "./upload.ts";
 import { createWebhook } from "./webhook.ts";
-
-const { allMedia, perSecond, withDeadline } = await loadHelpers();
 
 // QQ waits no longer for the answer to a press.
 const PRESS_DEADLINE_MS = 3000;

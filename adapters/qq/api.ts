@@ -1,18 +1,16 @@
 import * as z from "zod";
+import { callJson, discard, repeatable } from "../../src/contract/helpers/index.ts";
 import {
   AccessToken,
   type AdapterContext,
   type Conversation,
   type IssuedToken,
   isTrusted,
-  loadHelpers,
   PlatformError,
   statusError,
 } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
 import { CURES, isRefusal, Refusal } from "./refusals.ts";
-
-const { callJson, discard, repeatable } = await loadHelpers();
 
 export interface Call<Answer> {
   /** Completes "QQ refused to". */

@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { type Finding, loadHelpers, type PlatformError } from "../../src/contract/index.ts";
+import { findingOf } from "../../src/contract/helpers/index.ts";
+import type { Finding, PlatformError } from "../../src/contract/index.ts";
 import type { Api } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { CURES, isRefusal, Refusal } from "./refusals.ts";
-
-const { findingOf } = await loadHelpers();
 
 const offer = z.object({ url: z.string(), session_start_limit: z.object({ remaining: z.number() }).optional() });
 

@@ -1,11 +1,10 @@
 import * as z from "zod";
-import { type AdapterContext, type ListenContext, loadHelpers, PlatformError } from "../../src/contract/index.ts";
+import { parseJson } from "../../src/contract/helpers/index.ts";
+import { type AdapterContext, type ListenContext, PlatformError } from "../../src/contract/index.ts";
 import type { Api } from "./api.ts";
 import type { Settings } from "./definition.ts";
 import { CURES } from "./refusals.ts";
 import { type Receiver, Socket } from "./socket.ts";
-
-const { parseJson } = await loadHelpers();
 
 const [IDENTIFY, RESUME] = [2, 6];
 const [BAD_TOKEN, TOO_FAST, EXPIRED] = [4004, 4008, 4009];

@@ -1,16 +1,7 @@
 import * as z from "zod";
-import {
-  type Conversation,
-  type Logger,
-  loadHelpers,
-  type MessageEvent,
-  type Part,
-  type PlatformEvent,
-  type Quote,
-} from "../../src/contract/index.ts";
+import { lenient, parseJson, readOrSkip, textParts } from "../../src/contract/helpers/index.ts";
+import type { Conversation, Logger, MessageEvent, Part, PlatformEvent, Quote } from "../../src/contract/index.ts";
 import { numeric } from "./api.ts";
-
-const { lenient, parseJson, readOrSkip, textParts } = await loadHelpers();
 
 const [CARD, QUOTE] = [3, 103];
 const PRESSES = [11, 12];

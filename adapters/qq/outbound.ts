@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { firstCharacters, lenient } from "../../src/contract/helpers/index.ts";
 import {
   type Button,
   type Destination,
-  loadHelpers,
   type OutgoingMessage,
   PlatformError,
   type Sent,
@@ -13,8 +13,6 @@ import type { ReplyContext } from "./inbound.ts";
 import { defanged, disarmed, markdownOf } from "./markup.ts";
 import type { Numbers, Passive } from "./numbers.ts";
 import { isRefusal } from "./refusals.ts";
-
-const { firstCharacters, lenient } = await loadHelpers();
 
 const [TEXT, MARKDOWN, TYPING, MEDIA] = [0, 2, 6, 7];
 const [CALLBACK, EVERYONE] = [1, 2];

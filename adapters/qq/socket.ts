@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { type AdapterContext, type ListenContext, loadHelpers } from "../../src/contract/index.ts";
+import { parseJson, SocketLife } from "../../src/contract/helpers/index.ts";
+import type { AdapterContext, ListenContext } from "../../src/contract/index.ts";
 import type { Translation } from "./inbound.ts";
-
-const { parseJson, SocketLife } = await loadHelpers();
 
 const [DISPATCH, HEARTBEAT, RECONNECT, REFUSED, HELLO, HEARTBEAT_ANSWER] = [0, 1, 7, 9, 10, 11];
 // A refusal does not say why, but the close that usually follows it does.

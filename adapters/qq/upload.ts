@@ -1,15 +1,8 @@
 import * as z from "zod";
-import {
-  type AdapterContext,
-  type Attachment,
-  type Conversation,
-  loadHelpers,
-  PlatformError,
-} from "../../src/contract/index.ts";
+import { checksum, discard, repeatable } from "../../src/contract/helpers/index.ts";
+import { type AdapterContext, type Attachment, type Conversation, PlatformError } from "../../src/contract/index.ts";
 import { type Api, chatPath, numeric } from "./api.ts";
 import { isRefusal } from "./refusals.ts";
-
-const { checksum, discard, repeatable } = await loadHelpers();
 
 const FILE = 4;
 /** What QQ shows in the chat itself. Anything else goes as a file. */

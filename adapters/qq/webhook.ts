@@ -1,10 +1,9 @@
 import { createPrivateKey, createPublicKey, sign, verify } from "node:crypto";
 import * as z from "zod";
-import { type Clock, loadHelpers, type Webhook } from "../../src/contract/index.ts";
+import { parseBody, parseJson } from "../../src/contract/helpers/index.ts";
+import type { Clock, Webhook } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
 import type { Receiver } from "./socket.ts";
-
-const { parseBody, parseJson } = await loadHelpers();
 
 const PKCS8_ED25519 = "302e020100300506032b657004220420";
 const LARGEST_CHALLENGE = 1024;

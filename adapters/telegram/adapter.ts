@@ -1,10 +1,10 @@
+import { allMedia, discard, firstCharacters, perMinute, perSecond } from "../../src/contract/helpers/index.ts";
 import {
   type Adapter,
   type AdapterContext,
   type Capabilities,
   type CommandSummary,
   type Conversation,
-  loadHelpers,
   PlatformError,
 } from "../../src/contract/index.ts";
 import { createCall, type Params } from "./api.ts";
@@ -15,8 +15,6 @@ import { Identity } from "./identity.ts";
 import { translate } from "./inbound.ts";
 import { addressOf, messageNumber, Outbound } from "./outbound.ts";
 import { createWebhook, listen } from "./receive.ts";
-
-const { allMedia, discard, firstCharacters, perMinute, perSecond } = await loadHelpers();
 
 const LARGEST_UPLOAD = 50_000_000;
 // Telegram shows typing for 5 seconds and a draft for 30.

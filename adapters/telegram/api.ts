@@ -1,15 +1,8 @@
 import type { ApiError } from "grammy/types";
 import { Api, type ApiClientOptions, HttpError, type RawApi } from "grammy/web";
-import {
-  type Fetch,
-  loadHelpers,
-  type NextStep,
-  PlatformError,
-  type PlatformErrorDetails,
-} from "../../src/contract/index.ts";
+import { discard, repeatable } from "../../src/contract/helpers/index.ts";
+import { type Fetch, type NextStep, PlatformError, type PlatformErrorDetails } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
-
-const { discard, repeatable } = await loadHelpers();
 
 type Method = keyof RawApi;
 type Result<M extends Method> = Awaited<ReturnType<RawApi[M]>>;

@@ -1,11 +1,10 @@
 import type { RichMessage } from "grammy/types";
-import { loadHelpers, type MediaKind, type MessageEvent, type Part, type Sender } from "../../src/contract/index.ts";
+import { textParts } from "../../src/contract/helpers/index.ts";
+import type { MediaKind, MessageEvent, Part, Sender } from "../../src/contract/index.ts";
 import type { Bot } from "./identity.ts";
 import { flatten } from "./rich.ts";
 import { fullName, userSender } from "./senders.ts";
 import type { Entity, MessageContent, RemoteFile } from "./shapes.ts";
-
-const { textParts } = await loadHelpers();
 
 /** Replaces the text from `start` up to `end`. Offsets count UTF-16 units, as JavaScript's do. */
 interface Splice {

@@ -1,9 +1,8 @@
 import type { UserFromGetMe, WebhookInfo } from "grammy/types";
-import { type Finding, loadHelpers } from "../../src/contract/index.ts";
+import { findingOf } from "../../src/contract/helpers/index.ts";
+import type { Finding } from "../../src/contract/index.ts";
 import { isRefusal } from "./api.ts";
 import { deliveryFault, REACH_CURE, type Receiver, RIVAL_CURE } from "./receive.ts";
-
-const { findingOf } = await loadHelpers();
 
 function groupFindings({ can_join_groups, can_read_all_group_messages }: UserFromGetMe): Finding[] {
   if (!can_join_groups) {

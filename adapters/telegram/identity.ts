@@ -1,8 +1,7 @@
-import { type AdapterContext, loadHelpers, PlatformError } from "../../src/contract/index.ts";
+import { withDeadline } from "../../src/contract/helpers/index.ts";
+import { type AdapterContext, PlatformError } from "../../src/contract/index.ts";
 import type { Call } from "./api.ts";
 import type { Settings } from "./definition.ts";
-
-const { withDeadline } = await loadHelpers();
 
 export interface Bot {
   id: string;

@@ -1,9 +1,9 @@
 import type { WebhookInfo } from "grammy/types";
+import { parseBody } from "../../src/contract/helpers/index.ts";
 import {
   type AdapterContext,
   type ConnectionContext,
   type ListenContext,
-  loadHelpers,
   type Payload,
   PlatformError,
   sameSecret,
@@ -16,8 +16,6 @@ import type { Settings } from "./definition.ts";
 import type { Identity } from "./identity.ts";
 import { translate } from "./inbound.ts";
 import { ALLOWED_UPDATES } from "./shapes.ts";
-
-const { parseBody } = await loadHelpers();
 
 export interface Receiver extends Pick<AdapterContext, "log" | "clock"> {
   settings: Settings;

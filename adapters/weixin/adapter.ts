@@ -1,11 +1,5 @@
-import {
-  type Adapter,
-  type AdapterContext,
-  type Capabilities,
-  type Finding,
-  loadHelpers,
-  type Typing,
-} from "../../src/contract/index.ts";
+import { allMedia, perMinute } from "../../src/contract/helpers/index.ts";
+import type { Adapter, AdapterContext, Capabilities, Finding, Typing } from "../../src/contract/index.ts";
 import { Api } from "./api.ts";
 import { Binding } from "./binding.ts";
 import type { Settings } from "./definition.ts";
@@ -15,8 +9,6 @@ import { dialect } from "./markup.ts";
 import { Media } from "./media.ts";
 import { Outbound, UNCONFIRMED } from "./outbound.ts";
 import { Receiver } from "./receive.ts";
-
-const { allMedia, perMinute } = await loadHelpers();
 
 const TYPING_REFRESH_MS = 5000;
 

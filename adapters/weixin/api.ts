@@ -1,8 +1,7 @@
 import { randomInt } from "node:crypto";
-import { type AdapterContext, isTrusted, loadHelpers, PlatformError, statusError } from "../../src/contract/index.ts";
+import { discard, repeatable } from "../../src/contract/helpers/index.ts";
+import { type AdapterContext, isTrusted, PlatformError, statusError } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
-
-const { discard, repeatable } = await loadHelpers();
 
 export type Answer = Record<string, unknown>;
 

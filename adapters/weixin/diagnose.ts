@@ -1,8 +1,7 @@
-import { type Fetch, type Finding, loadHelpers } from "../../src/contract/index.ts";
+import { discard, findingOf } from "../../src/contract/helpers/index.ts";
+import type { Fetch, Finding } from "../../src/contract/index.ts";
 import { ADDRESS_CURE, type Api, Refusal } from "./api.ts";
 import type { Settings } from "./definition.ts";
-
-const { discard, findingOf } = await loadHelpers();
 
 /** Polling would take messages from the running connection, so the token is tried on the user's typing ticket. */
 export async function checkLogin({ user_id, bot_id }: Settings, api: Api, signal: AbortSignal): Promise<Finding> {

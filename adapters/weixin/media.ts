@@ -1,15 +1,8 @@
 import { type Cipheriv, createCipheriv, createDecipheriv, type Decipheriv, randomBytes } from "node:crypto";
-import {
-  type AdapterContext,
-  type Attachment,
-  loadHelpers,
-  PlatformError,
-  statusError,
-} from "../../src/contract/index.ts";
+import { checksum, discard, downloadTrusted } from "../../src/contract/helpers/index.ts";
+import { type AdapterContext, type Attachment, PlatformError, statusError } from "../../src/contract/index.ts";
 import { type Api, textOf, trusted, trusts } from "./api.ts";
 import type { Settings } from "./definition.ts";
-
-const { checksum, discard, downloadTrusted } = await loadHelpers();
 
 /** A media part's reference, as JSON. */
 export interface Reference {

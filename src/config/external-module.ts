@@ -19,6 +19,7 @@ export type Provided = Record<string, () => Promise<object>>;
 
 export const PROVIDED: Provided = {
   turnpike: async () => (await import("./external-packages.ts")).turnpike,
+  "turnpike/helpers": () => import("../contract/helpers/index.ts"),
   zod: async () => (await import("./external-packages.ts")).zod,
 };
 

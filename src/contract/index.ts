@@ -8,7 +8,6 @@ export * from "./dialects.ts";
 export * from "./errors.ts";
 export type * from "./events.ts";
 export * from "./http.ts";
-export * from "./load-helpers.ts";
 export type * from "./login.ts";
 export type * from "./messages.ts";
 export type * from "./services.ts";

@@ -1,10 +1,13 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect, onTestFinished, test } from "bun:test";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import { BadPayload, loadHelpers, PlatformError } from "../../src/contract/index.ts";
+import { ExternalModule } from "../../src/config/external-module.ts";
+import * as helpers from "../../src/contract/helpers/index.ts";
+import { BadPayload, PlatformError } from "../../src/contract/index.ts";
 import { fakeClock, settle } from "../support/clock.ts";
 
-const helpers = await loadHelpers();
 const { callJson, downloadTrusted, SocketLife } = helpers;
 const { signal } = new AbortController();
 
@@ -24,7 +27,7 @@ test("the definitions load no helper, so a platform that is not configured costs
   const script = 'await import("./adapters/index.ts"); console.log(Object.keys(require.cache).join("\\n"))';
   const child = Bun.spawn([process.execPath, "-e", script], { cwd: join(import.meta.dir, "../..") });
   const loaded = await child.stdout.text();
-  expect(loaded).toContain("contract/load-helpers.ts");
+  expect(loaded).toContain("contract/index.ts");
   expect(loaded).not.toContain("contract/helpers/");
 });
 
@@ -158,4 +161,13 @@ test("what cannot be read is reported without its words, and a bug is not hidden
 
 test("a title is one line of whole characters", () => {
   expect(helpers.titleLine(" a\n\n😀😀 b", 3)).toBe("a 😀");
+});
+
+test("a third-party file imports them as turnpike/helpers", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "turnpike-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "own.ts"), 'import { callJson } from "turnpike/helpers";\nexport default callJson;');
+  const module = new ExternalModule(join(folder, "own.ts"));
+  await module.compile();
+  expect(await module.run((exports) => exports.default, fakeClock())).toBe(callJson);
 });

@@ -1,4 +1,4 @@
-// What `loadHelpers` gives.
+// What adapters have in common. It is apart from ../index.ts so that a start with no adapter loads none of it.
 export * from "./calls.ts";
 export * from "./declaring.ts";
 export * from "./faults.ts";
