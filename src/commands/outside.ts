@@ -8,13 +8,16 @@ import { chatIds, conversationById, touchConversation } from "../inbox/conversat
 import { noticesIn } from "../notices/index.ts";
 import { touchAccount } from "../people/accounts.ts";
 import { OperatorError } from "../runtime/errors.ts";
-import { closeReceipt, openReceipt } from "../tools/journal.ts";
+import { closeReceipt, openReceipt, receiptsOf, SENDING } from "../tools/journal.ts";
 import type { Arguments } from "../tools/tool.ts";
 import { NO_TURN } from "../turn/turn.ts";
 import { Meter } from "../turn/usage.ts";
 import type { Call } from "./command.ts";
 import type { Bearer } from "./tokens.ts";
 import { type Output, prepare } from "./typed.ts";
+
+// An external agent works for longer than the built-in one, so tools.max_calls would be too few.
+const MOST_CALLS = 300;
 
 /** A call by a program that holds a turn's token. It leaves a receipt in that turn's trace. */
 export async function invokeForBearer(
@@ -30,7 +33,15 @@ export async function invokeForBearer(
   if (prepared.needsConfirmation && !(await approvals.waitFor(turn, { tool: prepared.name, call }, "actor", signal)))
     return { ok: false, reason: "not-confirmed", text: "Not run: the person did not confirm it." };
   if (signal.aborted) return { ok: false, reason: "finished", text: "Not run: the turn has finished." };
-  const receipt = await store.note(() => openReceipt(gateway, turn.id, prepared.name, call, clock.now()));
+  // Counted inside the write, since a program may make many calls at once.
+  const receipt = await store.note(() => {
+    const made = receiptsOf(store, turn.id);
+    const sends = made.filter(({ tool, state }) => SENDING.includes(tool) && state !== "failed");
+    if (SENDING.includes(prepared.name) && sends.length >= turn.config.tools.max_sends) return undefined;
+    return made.length < MOST_CALLS ? openReceipt(gateway, turn.id, prepared.name, call, clock.now()) : undefined;
+  });
+  if (receipt === undefined)
+    return { ok: false, reason: "limit", text: "Not run: this turn may make no more such calls." };
   const output = await prepared.run();
   await store.note(() => closeReceipt(gateway, receipt, output.ok ? "ok" : "failed", redactor.redact(output.text)));
   return output;
