@@ -30,6 +30,7 @@ import { SignIns } from "./people/sign-ins.ts";
 import { Reminders } from "./reminders/reminders.ts";
 import { Approvals } from "./requests/approvals.ts";
 import { Credentials } from "./requests/credentials.ts";
+import { resumeOnMessage } from "./requests/resuming.ts";
 import { HOUR, SECOND } from "./runtime/clock.ts";
 import { type LogOutput, type LogSettings, Logs } from "./runtime/logs.ts";
 import { Observers } from "./runtime/observers.ts";
@@ -78,6 +79,7 @@ export async function startApp(options: AppOptions): Promise<App> {
   opened.defer(() => servers?.close());
 
   await gateway.outbox.recover();
+  await gateway.approvals.recover();
   const detail = "the terminal was closed before the answer was ready";
   await giveUpWaiting(gateway, (name) => name === TERMINAL, { before: gateway.startedAt, detail });
   opened.defer(() => closeParts(gateway));
@@ -121,6 +123,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const models = new Models({ clock, log: logs.logger("models") });
   const inbox: Inbox = new Inbox(services, claims, {
     onEvent: (channel, event) => events.tell(channel, event),
+    onAddressed: (conversation, event) => resumeOnMessage(gateway, conversation, event),
     onArrival: (arrival) => followArrival(gateway, arrival),
   });
   const channels: Channels = new Channels(
@@ -152,7 +155,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   );
   // These parts reach most others, and do so only once all are built.
   const whole = (): Gateway => gateway;
-  const approvals = new Approvals(services, channels, outbox, (conversation) => turns.wake(conversation), whole);
+  const approvals = new Approvals(whole);
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
 
   const prepare = async (next: Config): Promise<() => Promise<void>> => {

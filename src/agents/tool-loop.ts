@@ -135,8 +135,7 @@ export class ToolLoop {
     const asked = [this.asker.imagesRefused ? withoutImages(input) : input, ...this.asker.asSent(this.#steps)];
     const text = this.#saying.trim() ? this.#saying : "";
     if (ending.kind === "silent") return [...asked, { role: "assistant", text: SILENCE }];
-    if (ending.kind === "blocked")
-      return [...asked, { role: "assistant", text: "I have asked an admin for approval." }];
+    if (ending.kind === "blocked") return [...asked, { role: "assistant", text: "That has not run yet." }];
     if (ending.kind === "complete") return [...asked, { role: "assistant", text }];
     if (ending.kind === "empty" && this.#steps.length > 0) return [...asked, { role: "assistant", text: DONE }];
     // Tools that ran are remembered whatever came after, since their effects are real.

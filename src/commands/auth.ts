@@ -1,59 +1,131 @@
 import * as z from "zod";
 import type { Gateway } from "../gateway.ts";
-import { notice, type Turn, type TurnResult } from "../turn/turn.ts";
-import { command, type Family, NO_INPUT } from "./command.ts";
+import type { Reply } from "../outbox/replies.ts";
+import { type Decider, type Decision, deciderOf } from "../requests/approvals.ts";
+import { linkOfRequest } from "../requests/places.ts";
+import { nameOfSender, questionOf } from "../requests/questions.ts";
+import { type AuthRequest, OPEN, requestByCode, selectRequests } from "../requests/records.ts";
+import { postponement } from "../requests/resuming.ts";
+import { isConcerned, standingOf } from "../requests/rights.ts";
+import { notice } from "../turn/turn.ts";
+import { type Call, type CommandResult, command, type Family, refuse } from "./command.ts";
 
 const MOST_LISTED = 5;
+
+const firstWord = (words: string): string | undefined => words.normalize("NFKC").split(/\s/, 1)[0];
 
 const byCode = {
   input: z.object({ code: z.string().min(1) }),
   usage: "CODE",
-  fromWords: (words: string) => ({ code: words.normalize("NFKC").split(/\s/, 1)[0] }),
+  fromWords: (words: string) => ({ code: firstWord(words) }),
 };
 
 /** Authority comes from the account that sent the command or pressed the button, and from nothing that it says. */
 export const auth: Family = {
-  list: command({ description: "The requests that wait for a decision.", input: NO_INPUT, run: list }),
-  grant: command({
-    ...byCode,
-    description: "Grant a request.",
-    confirm: true,
-    run: (gateway, turn, { code }) => decide(gateway, turn, code, true),
+  list: command({
+    description: "The requests that wait for a decision, or to be resumed.",
+    input: z.object({ resumable: z.boolean().optional() }),
+    usage: "[resumable]",
+    fromWords: (words) => (words ? { resumable: /^(--)?resumable$/i.test(words) || words } : {}),
+    run: (gateway, call, { resumable }) => list(gateway, call, resumable === true),
   }),
-  deny: command({
-    ...byCode,
-    description: "Deny a request.",
-    run: (gateway, turn, { code }) => decide(gateway, turn, code, false),
-  }),
+  grant: command({ ...byCode, description: "Grant a request.", confirm: true, run: onRequest(grant) }),
+  deny: command({ ...byCode, description: "Deny a request.", run: onRequest(deny) }),
+  resume: command({ ...byCode, description: "Go on with a granted request.", run: onRequest(resume) }),
 };
 
-function list({ approvals }: Gateway, { actor, address, notices }: Turn): TurnResult {
-  // A request made in another chat is shown only to an admin, in private.
-  const all = actor.admin && address.conversation.kind === "private";
-  const open = approvals
-    .pending(address.channel.name)
-    .filter(({ conversation }) => all || conversation === address.conversation.id)
-    .filter(({ request }) => actor.admin || request.sender.id === actor.id);
-  if (open.length === 0) return notice(notices.approval.none);
-  return { outcome: "replied", replies: open.slice(0, MOST_LISTED).map((approval) => approvals.question(approval)) };
+function list(gateway: Gateway, call: Call, onlyResumable: boolean): CommandResult {
+  const { conversation } = call.address;
+  const say = call.notices.approval;
+  // What was asked in another chat is shown only in private.
+  const inPrivate = conversation.kind === "private";
+  const open = selectRequests(gateway.store, `${OPEN} AND expires_at > ? ORDER BY expires_at`, gateway.clock.now())
+    .filter(
+      (request) => (inPrivate || request.conversation === conversation.id) && isConcerned(standingOf(call, request)),
+    )
+    .filter(({ state }) => !onlyResumable || state === "resumable");
+  const describe = (request: AuthRequest): Reply => {
+    const { code, kind, state, tool } = request;
+    // A call's input and a sign-in link are for the eyes of whoever decides, and not for a model.
+    const shown = kind === "approval" || (standingOf(call, request).subject && (inPrivate || kind === "confirmation"));
+    if (state === "pending" && shown && call.door === "chat") return questionOf(gateway, request);
+    const waitsFor = state === "resumable" ? say.waitsFor.resume(code) : say.waitsFor[kind];
+    return { plain: say.listed(code, nameOfSender(request.request.sender), tool, waitsFor) };
+  };
+  const replies = open.slice(0, MOST_LISTED).map(describe);
+  if (open.length > MOST_LISTED) replies.push({ plain: say.more(open.length - MOST_LISTED) });
+  return {
+    outcome: "replied",
+    replies: replies.length > 0 ? replies : [{ plain: say.none }],
+    data: open.map(({ code, kind, state, tool, expires_at }) => ({ code, kind, state, tool, expires_at })),
+  };
 }
 
-function decide({ approvals, callers }: Gateway, turn: Turn, code: string, grant: boolean): TurnResult {
-  const { channel, conversation } = turn.address;
-  const say = turn.notices.approval;
-  const approval = approvals.byCode(channel.name, code);
-  const deniesOwn = !grant && approval?.request.sender.id === turn.actor.id;
-  if (!turn.actor.admin && !deniesOwn) return { ...notice(turn.notices.adminsOnly), reason: "admins-only" };
-  if (!approval) return notice(say.unknown);
+type Act = (gateway: Gateway, call: Call, request: AuthRequest) => CommandResult;
 
-  const askerGone = !approvals.askerHasAccess(approval);
-  const state = grant && !askerGone ? "granted" : "denied";
-  const decision = approvals.decide(approval, state, turn);
-  if (!decision) return notice(say.alreadyDecided);
-  const write = (): void => {
-    const child = decision();
-    // A terminal, or a script with no reply_url, has no other way to get the answer.
-    if (child !== undefined && approval.conversation === conversation.id) callers.waitOn(turn.id, child);
+/** Someone who has nothing to do with a request is not told whether it exists. */
+function onRequest(act: Act): (gateway: Gateway, call: Call, input: { code: string }) => CommandResult {
+  return (gateway, call, { code }) => {
+    const request = requestByCode(gateway.store, code);
+    if (request && isConcerned(standingOf(call, request))) return act(gateway, call, request);
+    const say = call.notices.approval;
+    if (request?.conversation !== call.address.conversation.id) return refuse("unknown-request", say.unknown);
+    return request.kind === "approval"
+      ? refuse("admins-only", call.notices.adminsOnly)
+      : refuse("not-yours", say.notYours);
   };
-  return { ...notice(say[grant && askerGone ? "askerGone" : state](approval.tool)), write };
+}
+
+function grant(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
+  const { approvals } = gateway;
+  const { kind, tool, state } = request;
+  const say = call.notices.approval;
+  const { admin, subject } = standingOf(call, request);
+  if (kind === "approval" && !admin) return refuse("admins-only", call.notices.adminsOnly);
+  // One confirmation must not be had for the price of another, which shows nothing but a code.
+  if (kind !== "approval" && (!subject || call.door === "agent")) return refuse("not-yours", say.notYours);
+  if (kind === "credential" && state === "pending") return refuse("not-signed-in", say.signIn.notByGrant);
+
+  const by = decider(call, request);
+  if (!linkOfRequest(gateway, request))
+    return settle(gateway, call, request, approvals.decide(request, "denied", by), say.askerGone(tool));
+  const text = postponement(gateway, request) ?? say.granted(tool);
+  return settle(gateway, call, request, approvals.decide(request, "granted", by), text);
+}
+
+function deny(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
+  const decision = gateway.approvals.decide(request, "denied", decider(call, request));
+  return settle(gateway, call, request, decision, call.notices.approval.denied(request.tool));
+}
+
+function resume(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
+  const say = call.notices.approval;
+  if (request.state === "pending") return refuse("not-granted", say.notGranted);
+  if (!linkOfRequest(gateway, request)) return refuse("asker-gone", say.askerGone(request.tool));
+  const decision = gateway.approvals.resume(request, decider(call, request));
+  return decision
+    ? settle(gateway, call, request, decision, say.resumed(request.tool))
+    : refuse("closed", say.notResumable);
+}
+
+/** What an agent is answered does not reach the chat, so that is told apart. */
+function decider(call: Call, request: AuthRequest): Decider {
+  return call.door === "chat" ? deciderOf(call, request) : { id: call.actor.id };
+}
+
+function settle(
+  { callers }: Gateway,
+  call: Call,
+  request: AuthRequest,
+  decision: Decision | undefined,
+  text: string,
+): CommandResult {
+  if (!decision) return refuse("closed", call.notices.approval.alreadyDecided);
+  const write = (): void => {
+    const sequel = decision() ?? (request.sequel === "waiter" ? request.turn : undefined);
+    const here = (request.answer_in ?? request.conversation) === call.address.conversation.id;
+    // A terminal, or a script with no reply_url, has no other way to get the answer.
+    if (sequel !== undefined && here && call.door === "chat") callers.waitOn(call.id, sequel);
+  };
+  return { ...notice(text), write };
 }

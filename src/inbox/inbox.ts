@@ -40,6 +40,8 @@ export interface Arrival {
 export type Receipt = Arrival | { refusal: Refusal; message?: number } | { heard: true; message?: undefined };
 
 export interface InboxLinks {
+  /** Inside the write that stores a message which is addressed to an agent. */
+  onAddressed(conversation: number, event: MessageEvent): void;
   onArrival(arrival: Arrival): void;
   onEvent(channel: LiveChannel, event: PlatformEvent): void;
 }
@@ -111,6 +113,7 @@ export class Inbox {
     }
 
     touchAccount(services, channel.name, event.sender);
+    if (route === "agent") this.links.onAddressed(conversation, event);
     const kept = worthKeeping(route, event);
     const message = insertMessage(store, channel.bot, conversation, {
       route,

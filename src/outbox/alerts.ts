@@ -1,25 +1,38 @@
 import { isBuiltIn } from "../channels/built-in.ts";
-import type { Channel } from "../channels/channel.ts";
+import type { Channel, LiveChannel } from "../channels/channel.ts";
 import type { Channels } from "../channels/channels.ts";
+import type { Conversation } from "../contract/index.ts";
 import { conversationById, lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
 import { type Notices, noticesIn } from "../notices/index.ts";
 import { HOUR } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
+import type { Store } from "../store/store.ts";
 import type { Address, Outbox } from "./outbox.ts";
+
+/** The private chat with a sender, if it is known or follows from their id. */
+export function privateChatWith(store: Store, channel: LiveChannel, sender: string): Conversation | undefined {
+  const known = lastPrivateConversation(store, channel.name, sender);
+  if (known !== undefined) return conversationById(store, known);
+  const chat = channel.adapter.privateChat?.(sender);
+  return chat ? { chat, kind: "private" } : undefined;
+}
+
+/** Call inside a write. */
+export function privateAddress(services: Services, channel: LiveChannel, sender: string): Address | undefined {
+  const { store } = services;
+  const chat = privateChatWith(store, channel, sender);
+  const id =
+    lastPrivateConversation(store, channel.name, sender) ??
+    (chat && touchConversation(services, channel.name, chat, { id: sender }));
+  const conversation = id === undefined ? undefined : conversationById(store, id);
+  return conversation && { channel, conversation };
+}
 
 /** The private chat with each of a channel's admins who can be reached. Call inside a write. */
 export function adminAddresses(services: Services, channel: Channel): Address[] {
-  const { store } = services;
   if (!channel.isLive() || isBuiltIn(channel.name) || channel.health.state === "parked") return [];
-  return channel.config.admins.flatMap((admin) => {
-    const chat = channel.adapter.privateChat?.(admin);
-    const id =
-      lastPrivateConversation(store, channel.name, admin) ??
-      (chat && touchConversation(services, channel.name, { chat, kind: "private" }, { id: admin }));
-    const conversation = id && conversationById(store, id);
-    return conversation ? [{ channel, conversation }] : [];
-  });
+  return channel.config.admins.flatMap((admin) => privateAddress(services, channel, admin) ?? []);
 }
 
 const REPEAT_MS = 24 * HOUR;

@@ -4,42 +4,60 @@ import type { Arguments, Tool, ToolResult, ToolSpec } from "./tool.ts";
 
 const typed = (): Promise<typeof import("../commands/typed.ts")> => import("../commands/typed.ts");
 
+type CommandOf = (input: Arguments) => { name: string; input: unknown };
+
+/** The last words of the commands that only read. */
+const READS = /\.(list|get|search|show|accounts|status|whoami|help|models|usage)$/;
+
+async function prepare(
+  { name, input }: ReturnType<CommandOf>,
+  { gateway, turn }: ToolContext,
+): Promise<Prepared | Output> {
+  return (await typed()).prepare(gateway, { ...turn, door: "agent" }, name, input);
+}
+
 /** A tool that stands for commands of the table, and so has their checks and no more than the actor's rights. */
-export function asTool(
-  spec: ToolSpec,
-  commandOf: (input: Arguments) => { name: string; input: unknown },
-): Tool<ToolContext> {
-  const prepare = async (given: Arguments, { gateway, turn }: ToolContext): Promise<Prepared | Output> => {
-    const { name, input } = commandOf(given);
-    return (await typed()).prepare(gateway, { ...turn, door: "agent" }, name, input);
-  };
+export function asTool(spec: ToolSpec, commandOf: CommandOf): Tool<ToolContext> {
   return {
     ...spec,
     source: spec.name,
+    async narrow(input, context) {
+      const prepared = await prepare(commandOf(input), context);
+      return { tool: { ...this, readOnly: "run" in prepared && READS.test(prepared.name) }, input };
+    },
     async needsConfirmation(input, context) {
-      const prepared = await prepare(input, context);
+      const prepared = await prepare(commandOf(input), context);
       return "run" in prepared && prepared.needsConfirmation;
     },
     async run(input, context) {
-      const prepared = await prepare(input, context);
+      const prepared = await prepare(commandOf(input), context);
       const { ok, text } = "run" in prepared ? await prepared.run() : prepared;
       return { text, failed: !ok };
     },
   };
 }
 
-const invoking = asTool(
-  {
-    name: "command",
-    description: "Run one of the bot's commands. Without a name, list them.",
-    parameters: { type: "object", properties: { name: { type: "string" }, input: { type: "object" } } },
-  },
-  ({ name, input }) => ({ name: String(name), input }),
-);
+const COMMAND: ToolSpec = {
+  name: "command",
+  description: "Run one of the bot's commands. Without a name, list them.",
+  parameters: { type: "object", properties: { name: { type: "string" }, input: { type: "object" } } },
+};
 
+/** By itself it only lists. A call that names a command becomes a call of that command. */
 export const commandTool: Tool<ToolContext> = {
-  ...invoking,
-  run: (input, context) => (input.name && input.name !== "list" ? invoking.run(input, context) : list(context)),
+  ...COMMAND,
+  source: COMMAND.name,
+  readOnly: true,
+  run: (_, context) => list(context),
+  async narrow(given, context) {
+    if (!given.name || given.name === "list") return { tool: commandTool, input: given };
+    const prepared = await prepare({ name: String(given.name), input: given.input }, context);
+    if (!("run" in prepared))
+      return { tool: { ...commandTool, run: async () => ({ text: prepared.text, failed: true }) }, input: given };
+    const { name } = prepared;
+    const tool = { ...asTool(COMMAND, (input) => ({ name, input })), source: name, readOnly: READS.test(name) };
+    return { tool, input: prepared.input as Arguments };
+  },
 };
 
 /** A line each, since whole schemas would not fit a small context. */

@@ -40,6 +40,12 @@ export function receiptsOf(store: Store, turn: number): Receipt[] {
     .map((row) => ({ ...row, call: JSON.parse(row.call) }));
 }
 
+/** Those that were made, and those that are being made. */
+export function countSends(store: Store, turn: number): number {
+  const sql = "SELECT tool FROM tool_calls WHERE turn = ? AND state IN ('ok', 'running')";
+  return store.all<{ tool: string }>(sql, turn).filter(({ tool }) => SENDING.includes(tool)).length;
+}
+
 export function openReceipt({ store }: Services, turn: number, tool: string, call: ToolCall, at: number): number {
   const sql = "INSERT INTO tool_calls (turn, tool, call, state, started_at) VALUES (?, ?, ?, 'running', ?)";
   return store.run(sql, turn, tool, JSON.stringify(call), at).id;

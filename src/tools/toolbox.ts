@@ -6,21 +6,25 @@ import type { Gateway } from "../gateway.ts";
 import type { Cancelled, HookEvents } from "../hooks/points.ts";
 import { memoryTool } from "../memory/tool.ts";
 import { remindTool } from "../reminders/tool.ts";
-import type { Approval, AskedCall } from "../requests/approvals.ts";
+import type { AskedCall } from "../requests/asking.ts";
+import type { AuthRequest } from "../requests/records.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shortenBytes } from "../runtime/text.ts";
 import { type LinkedTurn, placeOf } from "../turn/turn.ts";
 import { readAttachment, sendMessage, type ToolContext } from "./built-in.ts";
 import { commandTool } from "./commands.ts";
+import { type Hold, holdOf, serverOf } from "./holds.ts";
 import {
   addReceipt,
   type CallState,
   closeReceipt,
+  countSends,
   isSame,
   MAY_HAVE_RUN,
   openReceipt,
   type Receipt,
   receiptsOf,
+  SENDING,
   UNKNOWN_TOOL,
 } from "./journal.ts";
 import type { Arguments, Tool, ToolResult, ToolSpec } from "./tool.ts";
@@ -48,12 +52,14 @@ export function specOf({ name, description, parameters }: ToolSpec): ToolSpec {
   return { name, description, parameters };
 }
 
-/** Runs one turn's tool calls: hooks, then approval, then the call itself, with a receipt for each. */
+/** Runs one turn's tool calls: hooks, then authorization, then the call itself, with a receipt for each. */
 export class Toolbox {
   /** Calls that this turn must not make again, each with what the model is told if it tries. */
   readonly #spent: Pick<Receipt, "call" | "result">[];
   /** The call that blocks the turn, if one does. */
   asked: AskedCall | undefined;
+  /** What the chat is told, if a call has ended the turn for want of a credential. */
+  denial: string | undefined;
 
   constructor(
     private readonly gateway: Gateway,
@@ -71,53 +77,60 @@ export class Toolbox {
   }
 
   async run(call: ToolCall, maxBytes: number): Promise<CallOutcome> {
-    const tool = this.tools.find(({ name }) => name === call.name);
-    if (!tool) return this.#refuse(UNKNOWN_TOOL, call, "There is no such tool.");
+    const offered = this.tools.find(({ name }) => name === call.name);
+    if (!offered) return this.#refuse(UNKNOWN_TOOL, call, "There is no such tool.");
+    const { tool, input } = await this.#narrow(offered, call);
     const before = tool.readOnly ? undefined : this.#spent.findLast((spent) => isSame(spent.call, call));
     if (before) return { text: before.result ?? MAY_HAVE_RUN };
-    if (tool === sendMessage && this.#sends >= this.turn.config.tools.max_sends) {
+    const { gateway, turn } = this;
+    if (SENDING.includes(tool.source) && countSends(gateway.store, turn.id) >= turn.config.tools.max_sends) {
       return this.#refuse(tool.source, call, "Not sent: no more messages may be sent in this turn.");
     }
 
-    const hooked = await this.gateway.hooks.run("beforeTool", this.#hookEvent(tool, call.input));
+    const hooked = await gateway.hooks.run("beforeTool", this.#hookEvent(tool, input));
     if ("cancelled" in hooked) return this.#refuse(tool.source, call, `Not run: ${reasonOf(hooked)}`);
-    const { input } = hooked.event;
-    if (this.#mayRunUnasked(tool)) {
-      return { text: await this.#execute(tool, call, input, maxBytes), readOnly: tool.readOnly };
-    }
-    const obstacle = this.#obstacleToAsking();
-    if (obstacle) return this.#refuse(tool.source, call, `Not run: it needs an admin's approval, and ${obstacle}.`);
-    this.asked = { tool: tool.source, call: { ...call, input }, workspace: this.context.workspace ?? null };
-    return { text: "Not run yet: it needs an admin's approval.", blocked: true };
+    return this.#runIfAllowed(tool, call, hooked.event.input, false, maxBytes);
   }
 
-  /** Runs an approved call, unless an earlier run of this turn began it. False if the agent no longer has the tool. */
-  async runApproved(approval: Approval, maxBytes: number): Promise<boolean> {
+  /** Runs a granted call, unless an earlier run of this turn began it. False if the agent no longer has the tool. */
+  async runGranted(request: AuthRequest, maxBytes: number): Promise<boolean> {
     if (this.#spent.length > 0) return true;
-    const tool = this.tools.find(({ source }) => source === approval.tool);
-    if (!tool || approval.agent !== this.turn.agent) return false;
+    const offered = this.tools.find(({ name, source }) => source === request.tool || name === request.call.name);
+    const { tool } = offered ? await this.#narrow(offered, request.call) : {};
+    // A command that is now refused runs as its refusal, which names the cause.
+    if (!tool || request.agent !== this.turn.agent || (serverOf(tool) && tool.source !== request.tool)) return false;
     this.context.signal.throwIfAborted();
     // The history already has a result under the old id.
-    const call = { ...approval.call, id: newCallId() };
-    this.#spent.push({ call, result: await this.#execute(tool, call, call.input, maxBytes) });
+    const call = { ...request.call, id: newCallId() };
+    const { text } = await this.#runIfAllowed(tool, call, request.input, true, maxBytes);
+    this.#spent.push({ call, result: text });
     return true;
   }
 
-  get #sends(): number {
-    return this.receipts().filter(({ tool, state }) => tool === sendMessage.source && state === "ok").length;
+  async #narrow(tool: TurnTool, { input }: ToolCall): Promise<{ tool: TurnTool; input: Arguments }> {
+    return (await tool.narrow?.(input, this.context)) ?? { tool, input };
   }
 
-  #obstacleToAsking(): string | undefined {
-    const { address, actor, config } = this.turn;
-    if (address.channel.config.admins.length === 0) return "this channel has no admin";
-    const open = this.gateway.approvals.pendingOf(address.channel.name, actor.id).length;
-    return open >= config.tools.max_open_requests ? "this user has too many requests waiting for one" : undefined;
+  async #runIfAllowed(
+    tool: TurnTool,
+    call: ToolCall,
+    input: Arguments,
+    granted: boolean,
+    maxBytes: number,
+  ): Promise<CallOutcome> {
+    const hold = await holdOf(tool, input, this.context, granted);
+    if (hold) return this.#hold(tool, call, input, hold);
+    const { text, unauthorized } = await this.#execute(tool, call, input, maxBytes);
+    // That a credential has been revoked shows only when it is used.
+    const lapsed = unauthorized && (await holdOf(tool, input, this.context, true));
+    return lapsed ? this.#hold(tool, call, input, lapsed) : { text, readOnly: tool.readOnly };
   }
 
-  #mayRunUnasked(tool: TurnTool): boolean {
-    const server = serverOf(tool);
-    const approved = this.turn.config.agents.get(this.turn.agent)?.auto_approve ?? [];
-    return server === undefined || approved.includes(server) || approved.includes(tool.source);
+  async #hold(tool: TurnTool, call: ToolCall, input: Arguments, { text, ask, denial }: Hold): Promise<CallOutcome> {
+    if (ask) this.asked = { ...ask, tool: tool.source, call, input, workspace: this.context.workspace ?? null };
+    else await this.#refuse(tool.source, call, text);
+    this.denial = denial;
+    return { text, blocked: ask !== undefined || denial !== undefined };
   }
 
   #hookEvent({ source }: TurnTool, input: Arguments): HookEvents["beforeTool"] {
@@ -125,7 +138,7 @@ export class Toolbox {
   }
 
   /** `input` is the call's own, as the hooks left it. */
-  async #execute(tool: TurnTool, call: ToolCall, input: Arguments, maxBytes: number): Promise<string> {
+  async #execute(tool: TurnTool, call: ToolCall, input: Arguments, maxBytes: number): Promise<ToolResult> {
     const { gateway, turn } = this;
     const { store, clock } = gateway;
     const startedAt = clock.now();
@@ -139,8 +152,9 @@ export class Toolbox {
 
     if (state === "uncertain") this.#spent.push({ call, result: MAY_HAVE_RUN });
     // A model that loops must not fill the chat.
-    else if (tool === sendMessage && state === "ok") this.#spent.push({ call, result: "That has been sent already." });
-    return text;
+    else if (SENDING.includes(tool.source) && state === "ok")
+      this.#spent.push({ call, result: "That has been sent already." });
+    return { ...result, text };
   }
 
   async #call(tool: TurnTool, input: Arguments): Promise<ToolResult> {
@@ -188,11 +202,6 @@ export class Toolbox {
     await store.insist(() => store.note(() => addReceipt(gateway, turn.id, { tool, call }, "cancelled", text)));
     return { text };
   }
-}
-
-/** The MCP server that a tool belongs to. A built-in one has none. */
-function serverOf({ source }: TurnTool): string | undefined {
-  return source.includes("/") ? source.slice(0, source.indexOf("/")) : undefined;
 }
 
 /** Which of the operator's files is broken is not for the model to know. */

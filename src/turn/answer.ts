@@ -1,8 +1,10 @@
 import type { Agent, AgentResult, HistoryEntry, Situation } from "../agents/agent.ts";
 import type { Gateway } from "../gateway.ts";
+import { textOf } from "../inbox/messages.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { Seen } from "../outbox/stream.ts";
-import type { Approval } from "../requests/approvals.ts";
+import { draftRequest } from "../requests/asking.ts";
+import type { AuthRequest } from "../requests/records.ts";
 import { asSteps, receiptNotes } from "../tools/journal.ts";
 import { Toolbox, toolsFor } from "../tools/toolbox.ts";
 import { workspaceOf } from "../tools/workspace.ts";
@@ -23,7 +25,7 @@ interface Plan {
   window: Window;
   context: Context;
   /** The call that this turn begins with, if it continues a blocked one. */
-  approval: Approval | undefined;
+  approval: AuthRequest | undefined;
   roomBytes(): Promise<number>;
 }
 
@@ -36,7 +38,7 @@ interface Run {
 }
 
 /** Takes a turn's messages to its agent, with signs of life for as long as that works. */
-export async function answer(gateway: Gateway, turn: LinkedTurn, approval?: Approval): Promise<TurnResult> {
+export async function answer(gateway: Gateway, turn: LinkedTurn, approval?: AuthRequest): Promise<TurnResult> {
   if (turn.messages.some(({ route }) => route === "steer")) await withdrawRequests(gateway, turn);
   const plan = await planTurn(gateway, turn, approval);
   if ("outcome" in plan) return plan;
@@ -61,7 +63,7 @@ async function withdrawRequests(gateway: Gateway, turn: LinkedTurn): Promise<voi
 }
 
 /** Gives the turn's ending instead if the agent is not to run. Nothing shows in the chat meanwhile. */
-async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: Approval): Promise<Plan | TurnResult> {
+async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: AuthRequest): Promise<Plan | TurnResult> {
   const unaddressed = isUnaddressed(turn);
   const giveUp = (obstacle: TurnResult): TurnResult =>
     unaddressed ? staySilent(gateway, turn, obstacle.reason ?? "", obstacle.detail) : obstacle;
@@ -95,7 +97,15 @@ async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress
     return failure(`media-${reading.failure}`, mediaNotices(turn, input.problems).join("\n"), reading.detail);
   }
 
-  const workspace = approval ? approval.workspace : workspaceOf(turn.config, turn.agent, turn.address.conversation);
+  const moved = approval !== undefined && textOf(approval.request);
+  if (moved) {
+    const text = "[They asked this in a group. It needs their own account, so answer it here, in private:]";
+    input.entry.parts.push({ tag: "context", text }, { tag: "said", text: moved });
+  }
+  const workspace =
+    approval && !approval.answer_in
+      ? approval.workspace
+      : workspaceOf(turn.config, turn.agent, turn.address.conversation);
   const tools = await toolsFor(gateway, turn);
   const toolbox = new Toolbox(gateway, turn, tools, {
     gateway,
@@ -106,9 +116,11 @@ async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress
     pageBytes: roomBytes,
     say: (replies) => sayAside(gateway, turn, replies, true),
   });
-  if (approval && !(await toolbox.runApproved(approval, await roomBytes()))) {
+  if (approval && !(await toolbox.runGranted(approval, await roomBytes()))) {
     return failure("tool-gone", turn.notices.approval.gone(approval.tool));
   }
+  const held = heldEnding(gateway, turn, toolbox, plan);
+  if (held) return held;
 
   const situation = situationOf(gateway, turn, window, tools);
   const result = await agent.run({
@@ -123,7 +135,7 @@ async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress
   return { input, toolbox, situation, result };
 }
 
-/** The answer, then Turnpike's own notes on it, then the request for approval if the turn is blocked. */
+/** The answer, then Turnpike's own notes on it, then the request if the turn is blocked. */
 function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen: Seen): TurnResult {
   const { input, toolbox, result } = run;
   const receipts = toolbox.receipts();
@@ -133,11 +145,11 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
     ...footnotes(turn, result),
     ...receiptNotes(turn, receipts, ending.outcome),
   ];
-  const request = toolbox.asked && gateway.approvals.request(turn, toolbox.asked);
+  const held = heldEnding(gateway, turn, toolbox, plan);
 
   const replies: Reply[] = [...ending.replies];
   if (notes.length > 0) replies.push({ plain: notes.join("\n") });
-  if (request) replies.push(request.reply);
+  if (held) replies.push(...held.replies);
   const write = ({ withheld }: TurnResult): void => {
     remember(
       gateway,
@@ -145,9 +157,27 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
       plan,
       withheld ? { ...run, result: { ...result, entries: result.entries.map(unsaid) } } : run,
     );
-    request?.write();
+    held?.write();
   };
-  return { ...ending, detail: ending.detail ?? result.sightFailure?.message, replies, write };
+  return { ...ending, ...held, detail: ending.detail ?? result.sightFailure?.message, replies, write };
+}
+
+/** How the turn ends if one of its calls has to wait, or has been denied. */
+function heldEnding(
+  gateway: Gateway,
+  turn: LinkedTurn,
+  { asked, denial }: Toolbox,
+  { context, approval }: Plan,
+): (TurnResult & { write(): void }) | undefined {
+  if (denial) return { outcome: "refused", reason: "no-credential", replies: [{ plain: denial }], write() {} };
+  if (!asked) return undefined;
+  const said =
+    asked.need?.own && turn.address.conversation.kind === "group"
+      ? context.said.map(({ text }) => text).join("\n")
+      : "";
+  const words = approval ? textOf(approval.request) : said;
+  const { reply, write } = draftRequest(gateway, turn, { ...asked, words }, "child");
+  return { outcome: "blocked", reason: asked.need?.met ? "private" : asked.kind, replies: [reply], write };
 }
 
 /** The agent must not believe that it has said what nobody received. Its calls were real, and stay. */

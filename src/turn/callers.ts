@@ -3,6 +3,7 @@ import type { Receipt } from "../inbox/inbox.ts";
 import type { Media } from "../media/media.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
+import type { Turn } from "./turn.ts";
 
 export interface OperatorEnding extends Ending {
   detail?: string;
@@ -27,6 +28,8 @@ interface EndedTurn {
 export class Callers {
   readonly #waiting = new Map<number, Set<Caller>>();
   readonly #sequels = new Map<number, number>();
+  /** Of each running turn that has paused, the last delivery that its callers have taken. */
+  readonly #taken = new Map<number, number>();
 
   constructor(
     private readonly services: Services,
@@ -77,8 +80,9 @@ export class Callers {
     const [callers, sequel] = [this.#waiting.get(message), this.#sequels.get(message)];
     this.#waiting.delete(message);
     this.#sequels.delete(message);
+    const ending = callers?.size ? this.#handOver(message, claimed) : undefined;
+    this.#taken.delete(message);
     if (!callers?.size) return;
-    const ending = this.#handOver(message, claimed);
     if (sequel !== undefined) this.#waiting.set(sequel, callers);
     for (const caller of callers) {
       const replies = [...(caller.earlier ?? []), ...(ending?.replies ?? [])];
@@ -88,31 +92,48 @@ export class Callers {
     }
   }
 
+  /** A turn that waits for a decision lets its callers go with what it has said, or they could never be asked. */
+  pause({ id, address, messages }: Turn, reason: string): void {
+    const callers = messages.flatMap((message) => [...(this.#waiting.get(message.id) ?? [])]);
+    if (callers.length === 0) return;
+    for (const message of messages) this.#waiting.delete(message.id);
+    const replies = this.#take(id, address.conversation.id, true);
+    const last = this.services.store.get<{ id: number }>("SELECT max(id) AS id FROM deliveries WHERE turn = ?", id);
+    this.#taken.set(id, last?.id ?? 0);
+    for (const { earlier = [], resolve } of callers)
+      resolve({ outcome: "blocked", reason, replies: [...earlier, ...replies] });
+  }
+
   dismissAll(): void {
     for (const callers of this.#waiting.values()) for (const caller of callers) caller.resolve(undefined);
     this.#waiting.clear();
   }
 
   #handOver(message: number, claimed = false): OperatorEnding | undefined {
-    const { store, clock, log } = this.services;
-    const turn = store.get<EndedTurn>(
+    const turn = this.services.store.get<EndedTurn>(
       "SELECT t.id, t.conversation, outcome, reason, detail FROM messages m JOIN turns t ON t.id = m.turn WHERE m.id = ?",
       message,
     );
     if (!turn) return undefined;
+    const replies = this.#take(turn.id, turn.conversation, claimed);
+    return { outcome: turn.outcome, reason: turn.reason ?? undefined, detail: turn.detail ?? undefined, replies };
+  }
+
+  #take(turn: number, conversation: number, claimed: boolean): Ending["replies"] {
+    const { store, clock, log } = this.services;
     const sql =
-      "SELECT coalesce(markup, plain) AS text, attachment FROM deliveries WHERE turn = ? ORDER BY position, id";
+      "SELECT coalesce(markup, plain) AS text, attachment FROM deliveries WHERE turn = ? AND id > ? ORDER BY position, id";
     const replies = store
-      .all<{ text: string; attachment: number | null }>(sql, turn.id)
+      .all<{ text: string; attachment: number | null }>(sql, turn, this.#taken.get(turn) ?? 0)
       .map(({ text, attachment }) =>
-        attachment === null ? { text } : { text, attachment: this.media.open(turn.conversation, attachment) },
+        attachment === null ? { text } : { text, attachment: this.media.open(conversation, attachment) },
       );
     // A caller that comes back for replies which the adapter could not deliver has now received them.
     const markSent = `UPDATE deliveries SET state = 'sent', detail = NULL, ended_at = ?
       WHERE turn = ? AND (state IN ('failed', 'expired', 'uncertain') OR (? AND state = 'sending'))`;
     store
-      .note(() => store.run(markSent, clock.now(), turn.id, claimed))
+      .note(() => store.run(markSent, clock.now(), turn, claimed))
       .catch((error) => log.warn(`replies were handed to their caller but not recorded: ${messageOf(error)}`));
-    return { outcome: turn.outcome, reason: turn.reason ?? undefined, detail: turn.detail ?? undefined, replies };
+    return replies;
   }
 }

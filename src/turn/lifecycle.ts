@@ -9,7 +9,8 @@ import { hasDeliveries } from "../outbox/deliveries.ts";
 import { forgetDraft, storedDraft } from "../outbox/draft.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { removeReaction } from "../outbox/signs.ts";
-import type { Approval } from "../requests/approvals.ts";
+import { withRealTarget } from "../requests/places.ts";
+import type { AuthRequest } from "../requests/records.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shorten } from "../runtime/text.ts";
 import { answer } from "./answer.ts";
@@ -31,7 +32,7 @@ export async function runTurn(gateway: Gateway, begun: Turn): Promise<void> {
   // Access is checked again, since it may have been withdrawn while the message waited.
   const ids = chatIds(store, address.channel.name, address.conversation);
   const access = checkAccess(config, address.channel.config, first.event, ids);
-  const turn = { ...begun, agent: "link" in access ? access.link.agent : undefined };
+  const turn = { ...begun, address: withRealTarget(address), agent: "link" in access ? access.link.agent : undefined };
   const approval = first.route === "resume" ? approvals.byChild(turn.id) : undefined;
 
   // An earlier run may have left reactions, and parts of its answer.
@@ -56,7 +57,7 @@ export async function runTurn(gateway: Gateway, begun: Turn): Promise<void> {
   await finish(result).catch((error) => (store.closed ? undefined : finish(explain(error))));
 }
 
-async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?: Approval): Promise<TurnResult> {
+async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?: AuthRequest): Promise<TurnResult> {
   const [{ route }] = turn.messages;
   if (route === "claim") return claimAdmin(gateway, turn);
   if (route === "withdrawn") return STOPPED;

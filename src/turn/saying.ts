@@ -3,6 +3,7 @@ import type { Cancelled } from "../hooks/points.ts";
 import { requeueUnclaimed } from "../outbox/deliveries.ts";
 import type { Posting } from "../outbox/outbox.ts";
 import type { Reply } from "../outbox/replies.ts";
+import { countSends } from "../tools/journal.ts";
 import { NO_TURN, placeOf, type Turn } from "./turn.ts";
 
 export interface Vetted {
@@ -61,6 +62,8 @@ export function postFor({ store, outbox, callers }: Gateway, turn: Turn, replies
 /** Says something while the turn goes on. Resolves, once it is stored, with whether the hooks let all of it through. */
 export async function sayAside(gateway: Gateway, turn: Turn, wanted: Reply[], byTool: boolean): Promise<boolean> {
   const { store } = gateway;
+  // The send's own receipt is already open, by whichever door it came.
+  if (byTool && countSends(store, turn.id) > turn.config.tools.max_sends) return false;
   const { replies, cancelled } = await vet(gateway, turn, wanted, byTool);
   await store.insist(() => store.commit(() => postFor(gateway, turn, replies, { aside: true })));
   return cancelled === undefined;

@@ -93,7 +93,7 @@ describe("A2: who decides", () => {
     for (const from of ["teo", "mira"])
       expect(await world.hear("/auth", { from })).toEqual([expect.stringContaining(world.grant)]);
     for (const who of [{ from: "ann" }, inOps("mira")]) expect(await world.hear("/auth list", who)).toEqual([say.none]);
-    expect(await world.hear("/auth grant")).toEqual([say.usage]);
+    expect(await world.hear("/auth grant")).toEqual([en.writeLike(["/auth grant CODE"])]);
   });
 
   test("a channel with no admin never consents", async () => {

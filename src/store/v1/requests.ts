@@ -1,14 +1,21 @@
 export const requests = `
   CREATE TABLE approvals (
-    code TEXT PRIMARY KEY,
+    code TEXT PRIMARY KEY, kind TEXT NOT NULL,
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
-    turn INTEGER NOT NULL, agent TEXT NOT NULL,
-    request TEXT NOT NULL, -- JSON: the message that led to it, without its parts
-    tool TEXT NOT NULL, call TEXT NOT NULL, workspace TEXT,
-    state TEXT NOT NULL, decided_by TEXT,
-    child INTEGER UNIQUE, -- the message that runs the call
+    answer_in INTEGER, turn INTEGER NOT NULL, agent TEXT NOT NULL, request TEXT NOT NULL,
+    requester INTEGER NOT NULL, subject INTEGER, server TEXT, ticket TEXT,
+    tool TEXT NOT NULL, call TEXT NOT NULL, input TEXT NOT NULL, workspace TEXT, sequel TEXT NOT NULL,
+    deliveries TEXT, state TEXT NOT NULL, decided_by TEXT, resume TEXT, resume_at INTEGER,
+    child INTEGER UNIQUE,
     created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL
   ) STRICT;
-  CREATE INDEX approvals_by_conversation ON approvals (conversation);
-  CREATE INDEX approvals_pending ON approvals (expires_at) WHERE state = 'pending';
+  CREATE INDEX approvals_by_conversation ON approvals (conversation, state);
+  CREATE INDEX approvals_by_age ON approvals (created_at);
+  CREATE INDEX approvals_open ON approvals (expires_at) WHERE state IN ('pending', 'resumable');
+
+  CREATE TABLE credentials (
+    account INTEGER NOT NULL, server TEXT NOT NULL, purpose TEXT NOT NULL, created_at INTEGER NOT NULL,
+    tools TEXT NOT NULL,
+    PRIMARY KEY (account, server)
+  ) STRICT;
 `;

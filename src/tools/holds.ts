@@ -1,0 +1,38 @@
+import { type AskedCall, obstacleToAsking } from "../requests/asking.ts";
+import type { ToolContext } from "./built-in.ts";
+import type { Arguments, Tool } from "./tool.ts";
+
+/** Why a call does not run now. With neither `ask` nor `denial`, the agent goes on without it. */
+export interface Hold {
+  /** For the model. */
+  text: string;
+  ask?: Pick<AskedCall, "kind" | "need">;
+  /** The turn ends, and the chat is told this. */
+  denial?: string;
+}
+
+const NEEDS = { approval: "an admin's approval", confirmation: "the person's own confirmation" };
+
+/** The MCP server that a tool belongs to. A built-in one has none. */
+export function serverOf({ source }: Pick<Tool, "source">): string | undefined {
+  return source.includes("/") ? source.slice(0, source.indexOf("/")) : undefined;
+}
+
+/** An approval or confirmation is asked for before a credential, so a call that is `granted` has any that it needs. */
+export async function holdOf(
+  tool: Tool<ToolContext>,
+  input: Arguments,
+  context: ToolContext,
+  granted: boolean,
+): Promise<Hold | undefined> {
+  const { gateway, turn } = context;
+  if (granted) return undefined;
+  const server = serverOf(tool);
+  const approved = turn.config.agents.get(turn.agent)?.auto_approve ?? [];
+  const unasked = server === undefined || approved.includes(server) || approved.includes(tool.source);
+  if (unasked && !(await tool.needsConfirmation?.(input, context))) return undefined;
+  const kind = unasked ? "confirmation" : "approval";
+  const obstacle = obstacleToAsking(gateway, turn, kind);
+  if (obstacle) return { text: `Not run: it needs ${NEEDS[kind]}, and ${obstacle}.` };
+  return { text: `Not run yet: it needs ${NEEDS[kind]}.`, ask: { kind } };
+}
