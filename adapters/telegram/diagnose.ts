@@ -1,10 +1,10 @@
-import type { UserFromGetMe, WebhookInfo } from "grammy/types";
+import type { BotFullInfo, WebhookInfo } from "grammy/types";
 import { findingOf } from "../../src/contract/helpers/index.ts";
 import type { Finding } from "../../src/contract/index.ts";
 import { isRefusal } from "./api.ts";
 import { deliveryFault, REACH_CURE, type Receiver, RIVAL_CURE } from "./receive.ts";
 
-function groupFindings({ can_join_groups, can_read_all_group_messages }: UserFromGetMe): Finding[] {
+function groupFindings({ can_join_groups, can_read_all_group_messages }: BotFullInfo): Finding[] {
   if (!can_join_groups) {
     const cure = "To use it in groups, send /setjoingroups to @BotFather and choose Enable.";
     return [{ status: "warning", message: "the bot cannot be added to groups", cure }];

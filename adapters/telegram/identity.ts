@@ -28,7 +28,8 @@ export class Identity {
   async confirm(signal: AbortSignal): Promise<Bot> {
     if (!this.#confirmed || !this.username) {
       const { storage } = this.context;
-      this.username = (await this.call("getMe", undefined, signal)).username;
+      const { username, active_usernames } = await this.call("getMe", undefined, signal);
+      this.username = username ?? active_usernames?.[0] ?? "";
       if ((await storage.get(this.#key)) !== this.username) await storage.set(this.#key, this.username);
       this.#confirmed = true;
     }

@@ -13,7 +13,7 @@ import {
 import { type Call, isRefusal, type Params, Refusal } from "./api.ts";
 import type { Settings } from "./definition.ts";
 
-type Address = Pick<Params<"sendMessage">, "chat_id" | "message_thread_id">;
+type Address = Pick<Params<"sendChatAction">, "chat_id" | "message_thread_id">;
 type Envelope = Address & Pick<Params<"sendMessage">, "reply_parameters" | "reply_markup">;
 
 const LARGEST_PHOTO = 10_000_000;
