@@ -3,14 +3,26 @@ import { type LinkSettings, schemas } from "../config/schema.ts";
 import type { Conversation, MessageEvent, Sender } from "../contract/index.ts";
 
 export type AccessRefusal =
-  "own-message" | "other-bot" | "user-not-allowed" | "group-not-allowed" | "not-in-link" | "no-link";
+  | "own-message"
+  | "user-blocked"
+  | "group-blocked"
+  | "other-bot"
+  | "user-not-allowed"
+  | "group-not-allowed"
+  | "not-in-link"
+  | "no-link";
 
 const LINK_DEFAULTS = schemas.link.parse({ channel: "", chat: "-", agent: "" });
 
 export function isAdmin(channel: ChannelConfig, sender: Sender): boolean {
-  return sender.role !== "anonymous" && channel.admins.includes(sender.id);
+  return sender.role !== "anonymous" && channel.admins.includes(sender.id) && !channel.block_users.includes(sender.id);
 }
 
+export function blocksGroup(channel: ChannelConfig, chatIds: string[]): boolean {
+  return channel.block_groups.some((id) => chatIds.includes(id));
+}
+
+/** By `allow_groups` alone, so that a blocked group that changes its id is followed, and stays blocked. */
 export function admitsGroup(channel: ChannelConfig, chatIds: string[]): boolean {
   return channel.allow_groups.some((id) => id === "*" || chatIds.includes(id));
 }
@@ -23,6 +35,8 @@ export function checkAccess(
   chatIds: string[],
 ): { link: LinkSettings } | { refusal: AccessRefusal } {
   if (sender.role === "self") return { refusal: "own-message" };
+  if (channel.block_users.includes(sender.id)) return { refusal: "user-blocked" };
+  if (conversation.kind === "group" && blocksGroup(channel, chatIds)) return { refusal: "group-blocked" };
   const listed = isAdmin(channel, sender) || (sender.role !== "anonymous" && channel.allow_users.includes(sender.id));
   // Two bots that may answer each other never stop.
   if (sender.role === "bot" && !listed) return { refusal: "other-bot" };

@@ -25,6 +25,8 @@ export function recentlyRefused({ store, config }: Services): RefusedParty[] {
     const channel = config().channels.get(name);
     // A sender who calls themselves "*" must not get everyone admitted by one click.
     if (!channel || id === "*") return false;
+    // Whoever has been blocked since is not offered for admission.
+    if (channel[list === "allow_groups" ? "block_groups" : "block_users"].includes(id)) return false;
     return list === "allow_groups"
       ? !admitsGroup(channel, [id])
       : ![...channel.admins, ...channel.allow_users].some((listed) => listed === id || listed === "*");

@@ -57,6 +57,8 @@ export function openStore(folder: string, { clock, owner, migrations = releasedM
         }
       }
       db.run("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY");
+      // Always, since an erasure could not find the copies that earlier deletions had left in free pages.
+      db.run("PRAGMA secure_delete = ON");
       return new Store(db, clock);
     } catch (error) {
       db.close();

@@ -1,9 +1,7 @@
 import { DAY, HOUR, MINUTE } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
-
-// Small enough that a turn never waits long behind a sweep.
-const ROWS_AT_ONCE = 500;
+import { newestId, slicesOf } from "./slices.ts";
 
 /** Runs `sweepAll` soon after the start and then hourly, until `signal` ends. */
 export async function keepSweeping(
@@ -23,7 +21,7 @@ export async function sweep(services: Services): Promise<void> {
   const { store, clock, config } = services;
   const limits = config().retention;
   const daysAgo = (days: number): number => Math.round(clock.now() - days * DAY);
-  const newest = (table: string): number => store.get<{ id: number }>(`SELECT max(id) AS id FROM ${table}`)?.id ?? 0;
+  const newest = (table: string): number => newestId(store, table);
   // Ids rise with time, so this reads only the old rows.
   const lastBefore = (table: string, column: string, days: number): number => {
     const kept = store.get<{ id: number }>(
@@ -66,6 +64,10 @@ export async function sweep(services: Services): Promise<void> {
 
   const idleSince = daysAgo(limits.idle_conversation_days);
   await remove(services, "conversations", newest("conversations"), "active_at < ?", idleSince);
+  // An erased person's chat has no peer, and stays only while its messages are needed to recognise a redelivery.
+  const erased = `kind = 'private' AND peer IS NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE conversation = conversations.id)
+    AND NOT EXISTS (SELECT 1 FROM deliveries WHERE conversation = conversations.id)`;
+  await remove(services, "conversations", newest("conversations"), erased);
   await store.note(() => {
     store.run("DELETE FROM refusals WHERE received_at < ?", daysAgo(limits.message_days));
     store.run("DELETE FROM approvals WHERE state != 'pending' AND created_at < ?", daysAgo(limits.message_days));
@@ -81,20 +83,14 @@ export async function sweep(services: Services): Promise<void> {
   });
 }
 
-async function remove(
+/** Deletes the rows up to `lastId` that meet `condition`, a few in each write. */
+export async function remove(
   { store }: Services,
   table: string,
   lastId: number,
   condition: string,
-  ...values: number[]
+  ...values: (number | string)[]
 ): Promise<void> {
-  const nextBound = `SELECT max(id) AS id FROM (SELECT id FROM ${table} WHERE id > ? AND id <= ? ORDER BY id LIMIT ${ROWS_AT_ONCE})`;
-  for (let done = 0; ; ) {
-    const bound = store.get<{ id: number | null }>(nextBound, done, lastId)?.id;
-    if (!bound) return;
-    await store.note(() =>
-      store.run(`DELETE FROM ${table} WHERE id > ? AND id <= ? AND (${condition})`, done, bound, ...values),
-    );
-    done = bound;
-  }
+  const sql = `DELETE FROM ${table} WHERE id > ? AND id <= ? AND (${condition})`;
+  for await (const slice of slicesOf(store, table, lastId)) await store.note(() => store.run(sql, ...slice, ...values));
 }

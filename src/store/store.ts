@@ -79,6 +79,30 @@ export class Store {
     }
   }
 
+  get bytes(): number {
+    const sql = "SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size";
+    return this.get<{ bytes: number }>(sql)?.bytes ?? 0;
+  }
+
+  /** Empties the log, which holds pages as they were before a deletion. False while another process reads it. */
+  emptyLog(): boolean {
+    return this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy === 0;
+  }
+
+  /**
+   * Writes the file anew, and holds up the process for that long. A row that SQLite once moved between pages may have
+   * left a copy in a gap, which even `secure_delete` does not clear.
+   */
+  compact(): void {
+    // The copy is as large as the database.
+    this.#db.run("PRAGMA temp_store = FILE");
+    try {
+      this.#db.run("VACUUM");
+    } finally {
+      this.#db.run("PRAGMA temp_store = MEMORY");
+    }
+  }
+
   get closed(): boolean {
     return this.#closed.signal.aborted;
   }

@@ -10,7 +10,7 @@ test("commands and their results never reach the model or history", async () => 
   await world.ask("one");
   expect(await world.ask("/start")).toBe(en.greeting);
   expect(await world.ask("/whoami", { chat: "ops", thread: "7" })).toBe(
-    "Your id: mira (admin)\nChannel: chat\nChat: ops, thread 7",
+    "Your id: mira (admin)\nChannel: chat\nChat: ops, thread 7\nPerson: 1\nAgent: assistant (the channel's default link)\nCredentials: 0",
   );
   expect(await world.ask("/frobnicate now")).toBe(en.unknownCommand("frobnicate"));
   expect(await world.ask("/constructor")).toBe(en.unknownCommand("constructor"));

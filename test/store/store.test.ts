@@ -119,6 +119,7 @@ describe("retention", () => {
   const sweepAfter = async (world, days) => {
     await world.crash(() => world.clock.advance(days * DAY));
     await sweep(world.app);
+    await world.app.identities.sweep();
   };
 
   test("old messages and ended sessions go, while history in use and recent messages stay", async () => {

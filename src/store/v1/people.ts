@@ -8,4 +8,6 @@ export const people = `
     UNIQUE (channel, sender)
   ) STRICT;
   CREATE INDEX accounts_by_person ON accounts (person) WHERE person IS NOT NULL;
+
+  CREATE TABLE erasures (id INTEGER PRIMARY KEY AUTOINCREMENT, plan TEXT NOT NULL) STRICT;
 `;

@@ -1,0 +1,16 @@
+import { referencesTo } from "../store/references.ts";
+import { slicesOf } from "../store/slices.ts";
+import type { Store } from "../store/store.ts";
+
+/** Removes the accounts that nothing refers to and that are idle. Linked ones go together, or not at all. */
+export async function forgetIdle(store: Store, idleSince: number): Promise<void> {
+  const referredTo = referencesTo(store, "accounts").map(
+    ({ table, column }) => `OR id IN (SELECT ${column} FROM ${table} WHERE ${column} IN (SELECT id FROM people))`,
+  );
+  const sql = `WITH idle AS (SELECT id, person FROM accounts WHERE id > ?1 AND id <= ?2 AND seen_at < ?3),
+      people AS MATERIALIZED (SELECT id, coalesce(person, id) AS person, seen_at FROM accounts
+        WHERE id IN (SELECT id FROM idle) OR person IN (SELECT person FROM idle))
+    DELETE FROM accounts WHERE id IN (SELECT id FROM people
+      WHERE person NOT IN (SELECT person FROM people WHERE seen_at >= ?3 ${referredTo.join(" ")}))`;
+  for await (const slice of slicesOf(store, "accounts")) await store.note(() => store.run(sql, ...slice, idleSince));
+}
