@@ -4,6 +4,8 @@ import type { ModelError, ModelFailure, ToolCall, Usage } from "./models/model.t
 /** Tagged, so that what Turnpike added can later be told from what a person said. */
 export type InputPart =
   | { tag: "said" | "context" | "quote" | "heard" | "attachment" | "summary"; text: string }
+  /** A recalled memory. `digest` is of its whole text as it was then. */
+  | { tag: "memory"; text: string; memory: number; digest: number }
   /** `text` names the image. Its bytes stay in the attachment. */
   | { tag: "image"; text: string; attachment: number };
 

@@ -1,3 +1,4 @@
+import type { Audit } from "../memory/audit.ts";
 import type { Status } from "../reports/status.ts";
 import { type TraceEntry, type TraceFilter, traceOf } from "../reports/trace.ts";
 import { localSecond } from "../runtime/calendar.ts";
@@ -38,7 +39,7 @@ function withObstacle(entry: TraceEntry, status: Status | undefined): TraceEntry
 }
 
 function describe(entry: TraceEntry): string[] {
-  const { thread, sender, senderName, reason, detail, timing, usage, tools = [], deliveries } = entry;
+  const { thread, sender, senderName, reason, detail, timing, usage, tools = [], memory, deliveries } = entry;
   const place = `${entry.channel}, chat ${entry.chat}${thread ? `, thread ${thread}` : ""}`;
   const from = sender === undefined ? "" : `, from ${sender}${senderName ? ` ${JSON.stringify(senderName)}` : ""}`;
   const ending = `${entry.verdict}${reason ? ` (${reason})` : ""}${timing ? ` after ${duration(timing.ended)}` : ""}`;
@@ -54,9 +55,18 @@ function describe(entry: TraceEntry): string[] {
         ]
       : []),
     ...tools.map(({ tool, state, ms }) => `    Tool ${tool}: ${state}${ms === undefined ? "" : `, ${duration(ms)}`}`),
+    ...(memory ? describeMemory(memory, usage !== undefined) : []),
     ...notable.map(({ state, attempts, possibleRepeat, detail }, index) => {
       const facts = `${state}, ${attempts} ${attempts === 1 ? "try" : "tries"}${possibleRepeat ? ", possible repeat" : ""}`;
       return `    Part ${index + 1} of ${notable.length}: ${facts}${detail ? `: ${detail}` : ""}`;
     }),
   ];
+}
+
+/** That nothing happened is worth a line only where a model was asked. */
+function describeMemory(audit: Audit, asked: boolean): string[] {
+  const facts = Object.entries(audit)
+    .filter(([, ids]) => ids.length > 0)
+    .map(([kind, ids]) => `${ids.length} ${kind} (#${ids.join(", #")})`);
+  return facts.length > 0 || asked ? [`    Memory: ${facts.join(", ") || "nothing recalled or written"}`] : [];
 }

@@ -42,6 +42,7 @@ export const session = simple("This conversation's size.", ({ store }, turn) => 
 export const compact = simple("Replace the history with a summary.", async (gateway, turn) => {
   const { store } = gateway;
   const { notices } = turn;
+  await gateway.memories.screen(turn);
   const binding = bindingOf(store, turn);
   const { session } = binding;
   const window = readWindow(store, session, "summary_end");
@@ -56,6 +57,7 @@ export const compact = simple("Replace the history with a summary.", async (gate
     const situation = situationOf(gateway, turn, window, await toolsFor(gateway, turn));
     const summary = await agent.summarize(situation, "person");
     if (!summary) return failure("empty", notices.notCompacted);
+    if (readWindow(store, session).purges !== window.purges) return failure("purged", notices.memory.compactAgain);
     return { ...notice(notices.compacted), write: () => storeSummary(store, session, window, summary) };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;

@@ -1,19 +1,109 @@
+import type { InputPart } from "../agents/agent.ts";
 import type { Json } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
+import { bindingOf, type Window } from "../turn/sessions.ts";
+import type { LinkedTurn } from "../turn/turn.ts";
+import type { Memory } from "./memory.ts";
+import { purge, purgeHere } from "./purge.ts";
+import { barredAmong, readerOf } from "./reader.ts";
+import { deleteMemory, SHELVED, selectMemories } from "./rows.ts";
+
+const among = (list: string): string => `IN (SELECT value FROM json_each(${list}))`;
+/** What they wrote, and what the operator noted for their private chats. */
+const OF_PERSON = `m.id IN (SELECT id FROM memories WHERE author ${among("$accounts")}
+  UNION SELECT n.id FROM accounts a JOIN conversations c ON c.channel = a.channel AND c.peer = a.sender
+    JOIN memory_shelves t ON t.account = 0 AND t.chat = c.chat AND t.channel = c.channel JOIN memories n ON n.shelf = t.id
+    WHERE a.id ${among("$accounts")} AND n.private)`;
+const OF_ENDED_SESSION = `m.shelf IN (SELECT id FROM memory_shelves t WHERE scope = 'session'
+  AND NOT EXISTS (SELECT 1 FROM bindings WHERE session = CAST(t.home AS INTEGER)))`;
+// Small enough that a turn never waits long behind a sweep.
+const MEMORIES_AT_ONCE = 20;
+const USES_AT_ONCE = 500;
 
 export class Memories {
   constructor(readonly gateway: () => Gateway) {}
 
+  /** The snapshot for a turn, as parts of its user message. `said` decides what is relevant. */
+  async recall(turn: LinkedTurn, window: Window, said: string): Promise<InputPart[]> {
+    const gateway = this.gateway();
+    // Whatever was deleted has been purged, so with no memory at all there is nothing to screen either.
+    if (!gateway.store.get("SELECT 1 FROM memory_shelves")) return [];
+    await this.screen(turn);
+    if (!turn.config.agents.get(turn.agent)?.memory_recall) return [];
+    return (await import("./snapshot.ts")).recall(gateway, turn, window, said);
+  }
+
+  /**
+   * Purges the turn's history of what may no longer be seen there: a memory may have expired or been marked sensitive,
+   * a label or policy may have changed, or the chat may have stopped being one person's. The turn then starts again.
+   */
+  async screen(turn: LinkedTurn): Promise<void> {
+    const gateway = this.gateway();
+    const { store } = gateway;
+    const { session } = bindingOf(store, turn);
+    const sql = `SELECT memory FROM memory_uses WHERE session = ?
+      UNION SELECT memory FROM memory_uses WHERE session IS NULL AND turn = ?`;
+    const held = store.all<{ memory: number }>(sql, session, turn.id).map(({ memory }) => memory);
+    if (held.length === 0) return;
+    const barred = barredAmong(store, readerOf(gateway, turn, session, "agent"), held);
+    if (barred.length > 0) await store.insist(() => store.note(() => purgeHere(gateway, session, turn.id, barred)));
+  }
+
+  /** Deletes memories with every copy that an agent was given, and says how many there were. Call inside a write. */
+  forget(ids: number[]): number {
+    return this.#remove(selectMemories(this.gateway().store, `m.id ${among("$ids")}`, { ids: JSON.stringify(ids) }));
+  }
+
   /** Takes what each side recalled of the other out of its history. Call inside the write that has unlinked them. */
-  separate(_leaving: number, _staying: number[]): void {}
+  separate(leaving: number, staying: number[]): void {
+    const crossed = `account ${among("$readers")}
+      AND memory IN (SELECT m.id FROM ${SHELVED} WHERE m.author ${among("$owners")} AND s.account = m.author)`;
+    const sides = [JSON.stringify([leaving]), JSON.stringify(staying.filter((id) => id !== leaving))] as const;
+    purge(this.gateway(), crossed, { readers: sides[0], owners: sides[1] });
+    purge(this.gateway(), crossed, { readers: sides[1], owners: sides[0] });
+  }
 
   /** All that these accounts have stored, for an export. */
-  exportOf(_accounts: number[]): Json[] {
-    return [];
+  exportOf(accounts: number[]): Json[] {
+    const time = (moment: number | null): string | null => (moment === null ? null : new Date(moment).toISOString());
+    return this.#of(accounts).map(({ shelf: _shelf, account: _account, ...memory }) => ({
+      ...memory,
+      writtenAt: time(memory.writtenAt),
+      expiresAt: time(memory.expiresAt),
+    }));
   }
 
   /** Call inside a write. */
-  erase(_accounts: number[]): void {}
+  erase(accounts: number[]): void {
+    this.#remove(this.#of(accounts));
+  }
 
-  async sweep(): Promise<void> {}
+  /** Removes only what its author gave an end: memories that have expired, and those of sessions that are over. */
+  async sweep(): Promise<void> {
+    const { store, clock } = this.gateway();
+    for (const over of ["m.expires_at <= $now", OF_ENDED_SESSION]) {
+      const some = (): Memory[] => selectMemories(store, `${over} LIMIT ${MEMORIES_AT_ONCE}`, { now: clock.now() });
+      while (some().length > 0) await store.note(() => this.#remove(some()));
+    }
+    const next = `SELECT max(rowid) AS id FROM (SELECT rowid FROM memory_uses WHERE rowid > ? ORDER BY rowid LIMIT ${USES_AT_ONCE})`;
+    const unheld = `DELETE FROM memory_uses AS u WHERE rowid > ? AND rowid <= ?
+      AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = u.session) AND NOT EXISTS (SELECT 1 FROM messages WHERE id = u.turn)`;
+    for (let done = 0; ;) {
+      const bound = store.get<{ id: number | null }>(next, done)?.id;
+      if (!bound) return;
+      await store.note(() => store.run(unheld, done, bound));
+      done = bound;
+    }
+  }
+
+  #of(accounts: number[]): Memory[] {
+    return selectMemories(this.gateway().store, `${OF_PERSON} ORDER BY m.id`, { accounts: JSON.stringify(accounts) });
+  }
+
+  #remove(memories: Memory[]): number {
+    const gateway = this.gateway();
+    for (const memory of memories) deleteMemory(gateway.store, memory);
+    purge(gateway, `memory ${among("$ids")}`, { ids: JSON.stringify(memories.map(({ id }) => id)) });
+    return memories.length;
+  }
 }

@@ -1,5 +1,6 @@
 import type { MessageEvent } from "../contract/index.ts";
 import type { Refusal } from "../inbox/refusals.ts";
+import { type Audit, auditOf } from "../memory/audit.ts";
 import type { DeliveryState } from "../outbox/deliveries.ts";
 import type { Store } from "../store/store.ts";
 import { type CallState, receiptsOf } from "../tools/journal.ts";
@@ -46,6 +47,8 @@ export interface TraceEntry {
   timing?: { started: number; firstText?: number; ended: number };
   usage?: Totals & { model: string; ms: number };
   tools?: { tool: string; state: CallState; ms?: number }[];
+  /** Every turn that has ended has one. */
+  memory?: Audit;
   deliveries: TracedDelivery[];
 }
 
@@ -149,6 +152,7 @@ function messages(store: Store, filter: Filter): TraceEntry[] {
       messageId,
       ...(endingOf(store, turn, place.at) ?? { verdict: starts > 0 ? "running" : "waiting" }),
       tools: receipts.length > 0 ? receipts : undefined,
+      memory: auditOf(store, turn ?? id),
       deliveries: deliveries.map(toDelivery),
     };
   });
@@ -200,6 +204,8 @@ function explain({ channel, chat, sender, reason }: Place & { sender: string; re
   return {
     "own-message": "The bot never answers itself.",
     "other-bot": `Bots are ignored. To admit this one, add ${JSON.stringify(sender)} to allow_users under ${table}.`,
+    "user-blocked": `This person is blocked. To undo that, remove ${JSON.stringify(sender)} from block_users under ${table}.`,
+    "group-blocked": `This group is blocked. To undo that, remove its id from block_groups under ${table}.`,
     "user-not-allowed": `To admit this person, add ${JSON.stringify(sender)} to allow_users under ${table}.`,
     "group-not-allowed": `To admit this group, add ${JSON.stringify(chat)} to allow_groups under ${table}.`,
     "not-in-link": `To admit this person here, add ${JSON.stringify(sender)} to allow_users in this chat's [[links]] entry.`,

@@ -88,7 +88,7 @@ export async function describeTurn(
   gateway: Gateway,
   turn: LinkedTurn,
   context: Context,
-  _window: Window,
+  window: Window,
   roomBytes: () => Promise<number>,
 ): Promise<Input> {
   const { address, signal, messages } = turn;
@@ -101,11 +101,18 @@ export async function describeTurn(
   const attachments = read.flat();
   const described = await describeAttachments(gateway, turn, attachments, roomBytes);
 
-  const parts = [...context.heard, heading(gateway, turn)];
+  const said = context.said.map(({ text }) => text).join("\n");
+  const topic = [
+    said,
+    ...context.said.map(({ quote }) => quote),
+    ...[...described.parts.values()].flat().map(({ text }) => text),
+  ];
+  const recalled = await gateway.memories.recall(turn, window, topic.filter(Boolean).join("\n"));
+  const parts = [...context.heard, ...recalled, heading(gateway, turn)];
   if (messages[0].route === "resume") parts.push({ tag: "context", text: "[The request has been granted.]" });
   if (messages[0].route === "due")
     parts.push({ tag: "context", text: "[This was scheduled earlier, and is now due:]" });
-  const links = await gateway.web.previews(context.said.map(({ text }) => text).join("\n"), signal);
+  const links = await gateway.web.previews(said, signal);
   for (const { url, title, description } of links) {
     const text = [title, description].filter(Boolean).join(". ");
     const hooked = await gateway.hooks.run("messageReceived", { ...placeOf(turn), kind: "preview", text });

@@ -19,9 +19,12 @@ export interface Window {
   entries: HistoryEntry[];
   summary?: string;
   startedAt?: number;
+  /** How often memories had been taken out of the session when this was read. */
+  purges?: number;
 }
 
 const SHARED = "";
+const PURGES = "coalesce((SELECT count FROM memory_purges WHERE session = sessions.id), 0)";
 
 export function bindingOf(
   store: Store,
@@ -59,8 +62,9 @@ export function readWindow(
   session: number | null,
   from: "window_start" | "summary_end" = "window_start",
 ): Window {
-  type Row = { start: number; summary: string | null; started_at: number };
-  const found = store.get<Row>(`SELECT ${from} AS start, summary, started_at FROM sessions WHERE id = ?`, session);
+  type Row = { start: number; summary: string | null; started_at: number; purges: number };
+  const about = `SELECT ${from} AS start, summary, started_at, ${PURGES} AS purges FROM sessions WHERE id = ?`;
+  const found = store.get<Row>(about, session);
   if (!found) return { ids: [], entries: [] };
   const sql = "SELECT id, entry FROM history WHERE session = ? AND id >= ? ORDER BY id";
   const rows = store.all<{ id: number; entry: string }>(sql, session, found.start);
@@ -69,6 +73,7 @@ export function readWindow(
     entries: rows.map((row) => JSON.parse(row.entry)),
     summary: found.summary ?? undefined,
     startedAt: found.started_at,
+    purges: found.purges,
   };
 }
 
@@ -81,11 +86,15 @@ export function extendSession(
 ): number | null {
   const { store, clock } = services;
   if (result.entries.length === 0) return binding.session;
-  const session = binding.session ?? startSession(services, binding);
+  const session = sessionOf(services, binding);
   for (const id of ids.slice(ids.length - result.refused)) store.run("DELETE FROM history WHERE id = ?", id);
   for (const [index, entry] of entries.slice(0, result.faded).entries()) {
     if (imagesIn(entry).length === 0) continue;
-    store.run("UPDATE history SET entry = ? WHERE id = ?", JSON.stringify(withoutImages(entry)), ids[index] ?? null);
+    // It is read again, or a memory that was purged from it meanwhile would come back.
+    const id = ids[index] ?? null;
+    const row = store.get<{ entry: string }>("SELECT entry FROM history WHERE id = ?", id);
+    if (row)
+      store.run("UPDATE history SET entry = ? WHERE id = ?", JSON.stringify(withoutImages(JSON.parse(row.entry))), id);
   }
   const lastDropped = ids[result.dropped - 1];
   if (lastDropped !== undefined) {
@@ -99,14 +108,23 @@ export function extendSession(
   return session;
 }
 
-/** Of two summaries that were written at once, the one that reaches further is kept. */
-export function storeSummary(store: Store, session: number, { ids }: Window, { text, covers }: Summary): void {
+/** Of two that were written at once, the one that reaches further is kept. None is, of a window that was since purged. */
+export function storeSummary(
+  store: Store,
+  session: number,
+  { ids, purges = 0 }: Window,
+  { text, covers }: Summary,
+): void {
   const sql = `UPDATE sessions SET summary = ?1, summary_end = ?2 + 1, window_start = max(window_start, ?2 + 1)
-    WHERE id = ?3 AND summary_end <= ?2`;
-  store.run(sql, text, ids[covers - 1] ?? null, session);
+    WHERE id = ?3 AND summary_end <= ?2 AND ${PURGES} = ?4`;
+  store.run(sql, text, ids[covers - 1] ?? null, session, purges);
 }
 
-function startSession({ store, clock }: Services, binding: Binding): number {
+/** Starts the binding's session, unless it has one or has gained one since it was read. Call inside a write. */
+export function sessionOf({ store, clock }: Services, binding: Binding): number {
+  const sql = "SELECT session FROM bindings WHERE conversation = ? AND owner = ? AND agent = ?";
+  const started = binding.session ?? store.get<Pick<Binding, "session">>(sql, ...binding.key)?.session;
+  if (started) return started;
   const { id } = store.run(
     "INSERT INTO sessions (conversation, started_at) VALUES (?, ?)",
     binding.key[0],

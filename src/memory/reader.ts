@@ -1,0 +1,95 @@
+// Who may read what. Every read for a chat or an agent is made here, under the one predicate.
+import type { Door } from "../commands/command.ts";
+import { accountsOf } from "../people/accounts.ts";
+import type { Services } from "../runtime/services.ts";
+import type { Store } from "../store/store.ts";
+import type { Turn } from "../turn/turn.ts";
+import type { Memory, Scope } from "./memory.ts";
+import { SHELVED, selectMemories, type Values } from "./rows.ts";
+
+/** Who reads, and where what they read will be seen. The predicate's values: lists are JSON. */
+export type Reader = {
+  accounts: string;
+  inPrivate: boolean;
+  channel: string;
+  chat: string;
+  thread: string;
+  agent: string;
+  session: string;
+  organization: string;
+  /** The organization of each channel, as a JSON object. */
+  labels: string;
+  seesSensitive: boolean;
+  /** No model is told, so people see the sensitive memories that they wrote. */
+  byHand: boolean;
+  now: number;
+};
+
+const PERSON = "(SELECT value FROM json_each($accounts))";
+const HERE = "s.channel = $channel AND s.chat = $chat";
+
+const AUDIENCE = `(s.visibility = 'shared' OR (s.visibility = 'chat' AND ${HERE}) OR ($inPrivate AND s.account IN ${PERSON}))
+  AND coalesce($labels ->> json_quote(s.channel), s.organization) = $organization`;
+const IN_SCOPE = `CASE s.scope
+  WHEN 'session' THEN s.home = $session
+  WHEN 'conversation' THEN ${HERE} AND s.home = $thread
+  WHEN 'user' THEN s.account IN ${PERSON}
+  WHEN 'channel' THEN s.channel = $channel
+  WHEN 'agent' THEN s.home = $agent
+  WHEN 'global' THEN true END`;
+
+/** It may be seen in this chat. Scope is left out: a group's history holds what was recalled for each member. */
+const PERMITTED = `${AUDIENCE} AND (m.expires_at IS NULL OR m.expires_at > $now)
+  AND (NOT m.sensitive OR $seesSensitive OR ($byHand AND m.author IN ${PERSON}))`;
+const READABLE = `${PERMITTED} AND ${IN_SCOPE}`;
+
+/** The accounts of the actor's person. An id that stands for several people has none, and nor has an erased one. */
+export function personOf(store: Store, { actor }: Turn): number[] {
+  return actor.role === "anonymous" ? [] : accountsOf(store, actor.account).map(({ id }) => id);
+}
+
+/** By today's config and links, not those that the turn began with. */
+export function readerOf({ store, clock, config }: Services, turn: Turn, session: number | null, door: Door): Reader {
+  const { channel, chat, thread = "", kind } = turn.address.conversation;
+  const { channels, agents } = config();
+  const { agent = "" } = turn;
+  const policy = agents.get(agent)?.memory_sensitive;
+  const inPrivate = kind === "private";
+  return {
+    ...{ inPrivate, channel, chat, thread, agent },
+    accounts: JSON.stringify(personOf(store, turn)),
+    session: String(session),
+    organization: (channels.get(channel) ?? turn.address.channel.config).organization ?? "",
+    labels: JSON.stringify(
+      Object.fromEntries([...channels].map(([name, { organization = "" }]) => [name, organization])),
+    ),
+    seesSensitive: door === "operator" || policy === "always" || (policy === "private" && inPrivate),
+    byHand: door === "chat",
+    now: clock.now(),
+  };
+}
+
+/** `clauses` can only narrow what the reader gets. `order` may end in a limit. */
+export function read(store: Store, reader: Reader, clauses: string, values: Values, order = "m.id DESC"): Memory[] {
+  return selectMemories(store, `(${clauses}) AND ${READABLE} ORDER BY ${order}`, { ...values, ...reader });
+}
+
+export function readByIds(store: Store, reader: Reader, ids: number[]): Memory[] {
+  return read(store, reader, "m.id IN (SELECT value FROM json_each($ids))", { ids: JSON.stringify(ids) });
+}
+
+/** The shelves worth looking on. */
+export function shelvesOf(store: Store, reader: Reader, scopes: readonly Scope[]): number[] {
+  const sql = `SELECT id, scope FROM memory_shelves s
+    WHERE (s.account IN ${PERSON} OR (s.account = 0 AND s.chat IN ('', $chat))) AND ${AUDIENCE} AND ${IN_SCOPE}`;
+  return store
+    .all<{ id: number; scope: Scope }>(sql, reader)
+    .flatMap(({ id, scope }) => (scopes.includes(scope) ? id : []));
+}
+
+/** Those of `ids` that are gone, or may not be seen in this chat. */
+export function barredAmong(store: Store, reader: Reader, ids: number[]): number[] {
+  const sql = `SELECT value AS id FROM json_each($ids) given
+    WHERE NOT EXISTS (SELECT 1 FROM ${SHELVED} WHERE m.id = given.value AND ${PERMITTED})`;
+  return store.all<{ id: number }>(sql, { ...reader, ids: JSON.stringify(ids) }).map(({ id }) => id);
+}
