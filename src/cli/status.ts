@@ -19,6 +19,7 @@ function describe(report: Status, now: number): string[] {
   const { config, turns } = report;
   const ago = (moment: number): string => `${duration(now - moment)} ago`;
   const unsent = Object.entries(report.deliveries).map(([state, count]) => `${count} ${state}`);
+  const deferred = turns.deferred ? `, ${turns.deferred} waiting for working hours` : "";
   return [
     `Turnpike ${report.version}, process ${report.pid}, started ${ago(report.startedAt)}${report.ok ? "" : ". It needs attention."}`,
     "",
@@ -46,7 +47,7 @@ function describe(report: Status, now: number): string[] {
     ...report.hookFaults.map((fault) => `  ${fault}`),
     "",
     ...report.stranded.map((name) => `Messages or replies are waiting for the channel ${name}, which is not running.`),
-    `Turns: ${turns.running} running, ${turns.unanswered} messages unanswered`,
+    `Turns: ${turns.running} running, ${turns.unanswered} messages unanswered${deferred}`,
     `Deliveries: ${unsent.length > 0 ? `${unsent.join(", ")}. \`turnpike trace\` says why.` : "all sent"}`,
   ];
 }

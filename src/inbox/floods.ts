@@ -1,7 +1,7 @@
 import type { Channel } from "../channels/channel.ts";
 import { parseCommand } from "../commands/table.ts";
 import type { MessageEvent } from "../contract/index.ts";
-import { MINUTE } from "../runtime/clock.ts";
+import { HOUR, MINUTE } from "../runtime/clock.ts";
 import { Moments } from "../runtime/moments.ts";
 import type { Services } from "../runtime/services.ts";
 import { isAdmin } from "./access.ts";
@@ -56,15 +56,25 @@ export class Floods {
       const mayWait = queue.length < Math.min(MOST_WAITING_TALK, max_waiting / 2);
       return { route: mayWait && this.#takeAllowance(`${key}\ntalk`, message) ? route : "heard" };
     }
-    if (!this.#takeAllowance(key, message)) {
-      if (this.#warnedUntil.msUntil(key) > 0) return { refusal: "too-fast" };
-      this.#warnedUntil.set(key, MINUTE);
-      return { route: "limited" };
-    }
+    if (!this.#takeAllowance(key, message))
+      return this.#warn(key, MINUTE) ? { route: "limited" } : { refusal: "too-fast" };
     if (isCommand(route) && countOpenCommands(store, conversation, event.sender.id) >= MOST_OPEN_COMMANDS)
       return { refusal: "too-many-commands" };
-    const room = laneOf(route) === "queue" ? max_waiting - queue.length : 1;
-    return room < 0 ? { refusal: "too-many-waiting" } : { route: room === 0 ? "overflow" : route };
+    if (laneOf(route) !== "queue") return { route };
+    const deferred = queue.filter((waiting) => waiting.route === "deferred").length;
+    // A command passes what waits for working hours.
+    const room = max_waiting - queue.length + (isCommand(route) ? deferred : 0);
+    if (room > 0) return { route };
+    // So does the notice, which then cannot keep its place in the queue as a sign that it has been given.
+    const told = deferred > 0 ? !this.#warn(`${key}\n${conversation}`, HOUR) : room < 0;
+    return told ? { refusal: "too-many-waiting" } : { route: "overflow" };
+  }
+
+  /** Says whether a warning is due, and if so holds back the next for `ms`. */
+  #warn(key: string, ms: number): boolean {
+    if (this.#warnedUntil.msUntil(key) > 0) return false;
+    this.#warnedUntil.set(key, ms);
+    return true;
   }
 
   #takeAllowance(key: string, { channel, event }: Admitted): boolean {

@@ -13,8 +13,12 @@ const LANES = {
   steer: "queue",
   /** Runs an approved tool call. It goes to the front. */
   resume: "queue",
-  /** A reminder or a schedule whose time has come. */
+  /** Waits for its link's working hours, and is then like `agent`. */
+  deferred: "queue",
+  /** A reminder or a schedule whose time has come, for the agent to act on. */
   due: "queue",
+  /** The same with a fixed text, which need not wait for a model. */
+  reminder: "express",
   /** A command that takes its place in the queue. */
   command: "queue",
   /** Stands in the queue for itself and for the messages that were refused after it, to say so once. */
@@ -36,8 +40,21 @@ export function laneOf(route: Route): Lane {
 }
 
 export function reachesAgent(route: Route): boolean {
-  return route === "agent" || route === "maybe" || route === "steer" || route === "resume" || route === "due";
+  return isQuestion(route) || route === "maybe" || route === "resume" || route === "due";
 }
+
+/** Whether somebody wrote it for the agent. */
+export function isQuestion(route: Route): boolean {
+  return route === "agent" || route === "steer" || route === "deferred";
+}
+
+/** No platform knows such a message, so nothing can be sent as a reply to it. */
+export function isScheduled(route: Route): boolean {
+  return route === "due" || route === "reminder";
+}
+
+/** SQL for the messages that came from a platform. The others are Turnpike's own, and give no right to reply. */
+export const FROM_PLATFORM = "route NOT IN ('resume', 'due', 'reminder')";
 
 export function isCommand(route: Route): boolean {
   return route === "instant" || route === "command";
@@ -105,6 +122,34 @@ export function rewriteEvent(store: Store, id: number, event: MessageEvent): voi
 
 export function countAllWaiting(store: Store): number {
   return store.get<{ count: number }>(`SELECT count(*) AS count FROM ${WAITING}`)?.count ?? 0;
+}
+
+const DEFERRED = "route = 'deferred' AND starts = 0";
+
+export function countDeferred(store: Store): number {
+  return store.get<{ count: number }>(`SELECT count(*) AS count FROM ${WAITING} AND ${DEFERRED}`)?.count ?? 0;
+}
+
+interface Deferral {
+  id: number;
+  conversation: number;
+  outcome: "blocked";
+  reason: string;
+  detail: string;
+}
+
+/** What stands in for the ending of a message that waits for working hours. */
+export function deferralOf(store: Store, id: number): Deferral | undefined {
+  const sql = `SELECT conversation FROM messages WHERE id = ? AND turn IS NULL AND ${DEFERRED}`;
+  const row = store.get<{ conversation: number }>(sql, id);
+  const detail = "It is answered when its link's working hours begin, or are switched off.";
+  return row && { id, ...row, outcome: "blocked", reason: "outside-hours", detail };
+}
+
+/** Leaves alone what /stop has taken back meanwhile. Says whether any was left to defer. */
+export function defer(store: Store, messages: WaitingMessage[]): boolean {
+  const sql = "UPDATE messages SET route = 'deferred' WHERE id = ? AND route != 'withdrawn'";
+  return messages.filter(({ id }) => store.run(sql, id).changes > 0).length > 0;
 }
 
 export function conversationsWithWaiting(store: Store): number[] {

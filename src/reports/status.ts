@@ -4,7 +4,7 @@ import type { Channel, Health } from "../channels/channel.ts";
 import type { Problem } from "../config/config.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Claim } from "../inbox/claims.ts";
-import { countAllWaiting } from "../inbox/messages.ts";
+import { countAllWaiting, countDeferred } from "../inbox/messages.ts";
 import { strandedChannels } from "../inbox/stranded.ts";
 import { countUnsent, type DeliveryState } from "../outbox/deliveries.ts";
 import { VERSION } from "../runtime/version.ts";
@@ -25,7 +25,8 @@ export interface Status {
   hookFaults: string[];
   /** Channels that are not running, and have messages or replies waiting for them. */
   stranded: string[];
-  turns: { running: number; unanswered: number };
+  /** `deferred` messages wait for working hours, and are not among the `unanswered`. */
+  turns: { running: number; unanswered: number; deferred?: number };
   deliveries: Partial<Record<DeliveryState, number>>;
 }
 
@@ -53,6 +54,7 @@ export function statusOf(gateway: Gateway): Status {
     models.some(({ lastFault }) => lastFault);
   const mcp = gateway.mcp.status();
   const stranded = strandedChannels(gateway, gateway.channels);
+  const deferred = countDeferred(store);
   return {
     ok: !refusal && !store.fault && !failing && stranded.length === 0 && !mcp.some(({ fault }) => fault),
     version: VERSION,
@@ -65,7 +67,11 @@ export function statusOf(gateway: Gateway): Status {
     mcp,
     hookFaults,
     stranded,
-    turns: { running: gateway.turns.runningCount, unanswered: countAllWaiting(store) },
+    turns: {
+      running: gateway.turns.runningCount,
+      unanswered: countAllWaiting(store) - deferred,
+      ...(deferred > 0 && { deferred }),
+    },
     deliveries: countUnsent(store),
   };
 }

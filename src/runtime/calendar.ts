@@ -7,8 +7,33 @@ function offsetMinutes(moment: number, timezone: string | undefined): number {
 }
 
 /** A date whose UTC fields read as the local ones. */
-function wallClock(moment: number, timezone: string | undefined): Date {
+export function wallClock(moment: number, timezone: string | undefined): Date {
   return new Date(moment + offsetMinutes(moment, timezone) * 60_000);
+}
+
+/** The reverse of `wallClock`. A time that the clocks skip moves on by as much, and of one that comes twice it is the first. */
+export function fromWallClock(wall: number, timezone: string | undefined): number {
+  const local = Temporal.PlainDateTime.from(new Date(wall).toISOString().slice(0, -1));
+  return local.toZonedDateTime(timezone ?? hostZone()).epochMilliseconds;
+}
+
+export function hostZone(): string {
+  return Temporal.Now.timeZoneId();
+}
+
+/** The zone's name as it is properly spelt, if there is such a zone. */
+export function zoneNamed(name: string): string | undefined {
+  try {
+    const { timeZoneId } = Temporal.Now.zonedDateTimeISO(name);
+    return timeZoneId.toLowerCase() === name.toLowerCase() ? timeZoneId : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Such as `Mon 2027-01-04 09:00 (Asia/Shanghai)`. */
+export function zonedMinute(moment: number, timezone: string | undefined): string {
+  return `${localMinute(moment, timezone).replace(/ \S+$/, "")} (${timezone ?? hostZone()})`;
 }
 
 /** Such as `2027-01-04 09:00:00`. */

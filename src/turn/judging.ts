@@ -36,13 +36,14 @@ export function staySilent(
 }
 
 /** Asks the model, in a few words, whether to answer. Gives the ending if not, which it also is when the asking fails. */
-export function declineUnasked(
+export async function declineUnasked(
   gateway: Gateway,
   turn: LinkedTurn,
   agent: Agent,
   context: Context,
   window: Window,
 ): Promise<TurnResult | undefined> {
+  if (turn.closure) return staySilent(gateway, turn, "outside-hours");
   // Someone who does address the bot must not wait for this, and their turn will hear the talk anyway.
   return gateway.turns.untilNeeded(turn.address.conversation.id, async (needed) => {
     try {

@@ -1,6 +1,8 @@
+import type { Closure } from "../availability/closure.ts";
 import type { MessageEvent } from "../contract/index.ts";
 import {
   isBareMedia,
+  isQuestion,
   type Lane,
   reachesAgent,
   textOf,
@@ -9,10 +11,12 @@ import {
   withEvent,
 } from "../inbox/messages.ts";
 import { mediaPartsOf } from "../media/rows.ts";
-import { SECOND } from "../runtime/clock.ts";
+import { MINUTE, SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { LONGEST_QUOTE } from "./labels.ts";
 import type { Turn } from "./turn.ts";
+
+type Picked = Turn["messages"] | number | undefined;
 
 const MOST_MERGED_FILES = 10;
 
@@ -22,8 +26,22 @@ export function isSuspect({ config }: Services, { starts }: WaitingMessage): boo
 }
 
 /** The messages of a conversation's next turn, or how long to wait before there are any. */
-export function pickTurn(services: Services, conversation: number, lane: Lane): Turn["messages"] | number | undefined {
+export function pickTurn(services: Services, conversation: number, lane: Lane, closure?: Closure): Picked {
   const waiting = waitingIn(services.store, conversation, lane);
+  if (!closure) return pickFrom(services, waiting);
+  const ready = waiting.filter((message) => message.route !== "deferred" || !heedsHours(message));
+  const picked = pickFrom(services, ready);
+  if (picked !== undefined || waiting.length === 0) return picked;
+  // A timer does not notice that the clock is set, or that the machine sleeps.
+  return Math.min(Math.max(closure.opensAt - services.clock.now(), SECOND), MINUTE);
+}
+
+/** Commands, what was scheduled or approved, and work that had begun before a crash go on outside working hours. */
+export function heedsHours({ route, starts }: WaitingMessage): boolean {
+  return starts === 0 && (isQuestion(route) || route === "maybe");
+}
+
+function pickFrom(services: Services, waiting: WaitingMessage[]): Picked {
   const waits = new Map<string, number>();
   for (const [index, first] of waiting.entries()) {
     if (waits.has(first.sender)) continue;
@@ -41,14 +59,15 @@ export function pickTurn(services: Services, conversation: number, lane: Lane): 
 function gather(services: Services, first: WaitingMessage, later: WaitingMessage[]): Turn["messages"] {
   const { store, config } = services;
   const messages: Turn["messages"] = [withEvent(store, first)];
-  if (!reachesAgent(first.route)) return messages;
+  if (!reachesAgent(first.route) || first.route === "due") return messages;
   let room = config().turns.max_merged_characters - lengthOf(messages[0].event);
   let files = mediaPartsOf(messages[0].event).length;
   let open = first.route !== "resume" && !isSuspect(services, first);
   for (const next of later) {
     open &&= reachesAgent(next.route);
     const corrects = next.route === "steer" && !isSuspect(services, next);
-    if (next.sender !== first.sender || next.route === "resume" || !(open || corrects)) continue;
+    if (next.sender !== first.sender || next.route === "resume" || next.route === "due" || !(open || corrects))
+      continue;
     const message = withEvent(store, next);
     const more = mediaPartsOf(message.event).length;
     room -= lengthOf(message.event);

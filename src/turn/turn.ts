@@ -1,3 +1,4 @@
+import type { Closure } from "../availability/closure.ts";
 import type { Config } from "../config/config.ts";
 import type { LinkSettings } from "../config/schema.ts";
 import type { Ending, Sender } from "../contract/index.ts";
@@ -35,6 +36,8 @@ export interface Turn {
   steered: AbortSignal;
   /** Absent if the sender may no longer reach one here. */
   agent?: string;
+  /** Set if its link's working hours keep the agent from these messages. */
+  closure?: Closure;
 }
 
 export interface LinkedTurn extends Turn {

@@ -1,8 +1,10 @@
+import { closureIn } from "../availability/closure.ts";
 import type { Channels } from "../channels/channels.ts";
 import { isAdmin } from "../inbox/access.ts";
 import { conversationById } from "../inbox/conversations.ts";
 import {
   conversationsWithWaiting,
+  isScheduled,
   type Lane,
   reachesAgent,
   type WaitingMessage,
@@ -13,7 +15,7 @@ import { noticesIn } from "../notices/index.ts";
 import { findAccount } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
-import { isSuspect, pickTurn } from "./picking.ts";
+import { heedsHours, isSuspect, pickTurn } from "./picking.ts";
 import { type Interruption, NO_ACCOUNT, type Turn } from "./turn.ts";
 import { Meter } from "./usage.ts";
 
@@ -28,7 +30,7 @@ interface Running {
 export class Turns {
   readonly #workers: Record<Lane, Workers<number>>;
   readonly #running: Record<Lane, Map<number, Running>> = { queue: new Map(), express: new Map() };
-  /** Cancels the timer of each conversation that waits for a caption. */
+  /** Cancels the timer of each conversation that waits for a caption, or for its working hours. */
   readonly #gathering = new Map<number, () => void>();
   /** What `untilNeeded` does when its conversation is woken. */
   readonly #onWake = new Map<number, () => void>();
@@ -70,7 +72,10 @@ export class Turns {
   /** Has the sender's running turn, if they have one, start again with the correction that has just been stored. */
   steer(conversation: number, sender: string, correction: number): void {
     const running = this.#runningFor(conversation, sender, correction);
-    if (running && !holds(running.turn, correction) && reachesAgent(running.turn.messages[0].route)) running.steer();
+    if (!running || holds(running.turn, correction)) return;
+    const [{ route }] = running.turn.messages;
+    // Nothing joins a scheduled turn, and outside working hours the correction has to wait.
+    if (reachesAgent(route) && route !== "due" && !closureIn(this.services, conversation)) running.steer();
   }
 
   /** Runs `work` with a signal that ends once anything but unaddressed talk waits in the conversation. */
@@ -136,7 +141,8 @@ export class Turns {
   #startNext(id: number, lane: Lane): Promise<void> | undefined {
     if (this.#draining) return undefined;
     const { services } = this;
-    const messages = pickTurn(services, id, lane);
+    const closure = lane === "queue" ? closureIn(services, id) : undefined;
+    const messages = pickTurn(services, id, lane, closure);
     if (typeof messages === "number") return void this.#wakeIn(id, messages);
     const conversation = messages && conversationById(services.store, id);
     const channel = conversation && this.channels.live(conversation.channel);
@@ -158,7 +164,12 @@ export class Turns {
         admin: isAdmin(channel.config, sender),
         account: findAccount(services.store, channel.name, sender.id)?.id ?? NO_ACCOUNT,
       },
-      address: { channel, conversation, inReplyTo: (messages.at(-1) ?? first).event },
+      address: {
+        channel,
+        conversation,
+        inReplyTo: isScheduled(first.route) ? undefined : (messages.at(-1) ?? first).event,
+      },
+      closure: heedsHours(first) ? closure : undefined,
       config,
       notices: noticesIn(config.server.language),
       startedAt: services.clock.now(),
