@@ -74,14 +74,17 @@ function userOf(call: Call, typed: string | undefined, list: List): ListChange["
   const { access } = call.notices;
   // A confirmation shows the input, so an agent has to put the id there.
   const { mentions = [], quote } = call.door === "chat" ? call.messages[0].event : {};
-  if (typed !== undefined && !(typed.startsWith("@") && mentions.length > 0)) return checked(call, typed, list);
-  if (mentions.length > 1) return refuse("bad-input", access.oneAtATime);
+  if (typed !== undefined && mentions.length === 0) return checked(call, typed, list);
+  // A mention stands in the text as a name, with or without its sign.
+  const isMention = typed === undefined || typed.startsWith("@") || mentions[0]?.name?.startsWith(typed);
+  if (mentions.length > 1 || !isMention) return refuse("bad-input", access.oneAtATime);
   const named = mentions[0] ?? quote?.sender;
   if (!named) return refuse("nobody-named", access.nobodyNamed);
   // A sender who calls themselves "*" must not get everyone admitted.
   if (named.role === "self" || named.id === EVERYONE || (named.role === "anonymous" && list !== "block_users"))
     return refuse("not-a-person", access.notAPerson);
-  return [named.id];
+  // Some mentions give only a user name.
+  return validId.safeParse(named.id, { jitless: true }).success ? [named.id] : refuse("bad-id", access.notAnId);
 }
 
 function groupOf({ store }: Gateway, call: Call, typed: string, list: List): ListChange["ids"] | CommandResult {

@@ -48,6 +48,7 @@ export function cutOff(gateway: Gateway, members: Member[], askedThemselves: boo
   const accounts = accountIds(members);
   for (const part of [memories, reminders, credentials]) part.erase(accounts);
   release(store, referencesTo(store, "accounts"), accounts);
+  store.run(`DELETE FROM approvals WHERE requester ${AMONG}`, JSON.stringify(accounts));
   store.run(`DELETE FROM accounts WHERE id ${AMONG}`, JSON.stringify(accounts));
 
   const traces = members.map((member) => forgetSender(store, member));
@@ -58,13 +59,13 @@ export function cutOff(gateway: Gateway, members: Member[], askedThemselves: boo
   release(store, small, conversations);
   store.run(`UPDATE conversations SET peer = NULL, title = NULL WHERE id ${AMONG}`, JSON.stringify(conversations));
 
-  const [messages = 0, deliveries = 0, attachments = 0, history = 0] = [
-    "messages",
-    "deliveries",
-    "attachments",
-    "history",
-  ].map((table) => newestId(store, table));
-  return { traces, conversations, sessions, last: { messages, deliveries, attachments, history } };
+  const last = {
+    messages: newestId(store, "messages"),
+    deliveries: newestId(store, "deliveries"),
+    attachments: newestId(store, "attachments"),
+    history: newestId(store, "history"),
+  };
+  return { traces, conversations, sessions, last };
 }
 
 function forgetSender(store: Store, { channel, sender, name }: Member): Trace {
@@ -77,11 +78,11 @@ function forgetSender(store: Store, { channel, sender, name }: Member): Trace {
     // The empty row still recognises a redelivery.
     `UPDATE heard SET sender = '', sender_name = NULL, text = '', injected = 0, received_at = 0 WHERE ${theirs}`,
     `DELETE FROM bindings WHERE ${ON_CHANNEL} AND owner = ?2`,
-    `DELETE FROM approvals WHERE ${ON_CHANNEL} AND request ->> '$.sender.id' = ?2`,
     `UPDATE approvals SET decided_by = NULL WHERE ${ON_CHANNEL} AND decided_by = ?2`,
     "DELETE FROM refusals WHERE channel = ?1 AND sender = ?2",
-    // They are on a channel that is not running, and must not reach an agent empty.
-    `UPDATE messages INDEXED BY messages_waiting SET route = 'withdrawn' WHERE turn IS NULL AND ${theirs}`,
+    // They wait for working hours, or for a channel that is not running, and must not reach an agent empty.
+    `UPDATE messages INDEXED BY messages_waiting SET route = 'withdrawn' WHERE turn IS NULL
+     AND EXISTS (SELECT 1 FROM conversations c WHERE c.id = conversation AND channel = ?1 AND ?2 IN (sender, peer))`,
   ])
     store.run(sql, channel, sender);
   return trace;

@@ -1,6 +1,7 @@
 import type { ReplyTarget } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { conversationById } from "../inbox/conversations.ts";
+import type { Route } from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
 import { isDelivering } from "../outbox/deliveries.ts";
 import { MINUTE, SECOND } from "../runtime/clock.ts";
@@ -52,8 +53,11 @@ export class Erasures {
 
   /** Writes the database anew, whatever its size. */
   async compact(): Promise<void> {
-    this.gateway.store.compact();
-    await this.#emptyLog();
+    try {
+      this.gateway.store.compact();
+    } finally {
+      await this.#emptyLog();
+    }
   }
 
   #start(id: number): Promise<Erased> {
@@ -67,7 +71,7 @@ export class Erasures {
 
   async #run(id: number): Promise<Erased> {
     const { gateway } = this;
-    const { store, config, log } = gateway;
+    const { store, log } = gateway;
     const plan: Plan = JSON.parse(
       store.get<{ plan: string }>("SELECT plan FROM erasures WHERE id = ?", id)?.plan ?? "",
     );
@@ -76,6 +80,8 @@ export class Erasures {
       return cut;
     };
     const cut = plan.cut ?? (await this.#cutOnceQuiet(plan, save));
+    // The messages that the cut has withdrawn still have to end.
+    gateway.turns.wakeAll();
     await removeRecords(gateway, cut);
     await blankMessages(gateway, cut, save);
     await this.#outlastTurns(cut);
@@ -83,15 +89,27 @@ export class Erasures {
     // The files that no row names any more are strays to it.
     await gateway.media.sweep();
 
+    // Once before the row goes too, since a crash after that would leave their words in the log with nobody to clear it.
+    store.emptyLog();
     // The row names them, so it goes before the file is cleaned. No turn of the event loop lies between the two.
     await store.commit(() => {
       store.run("DELETE FROM erasures WHERE id = ?", id);
       this.#tellDone(plan);
     });
-    const compacted = store.bytes <= config().identity.compact_bytes;
-    await (compacted ? this.compact() : this.#emptyLog());
+    const compacted = await this.#cleanFile().catch((error) => {
+      log.warn(`the database was not cleaned after an erasure: ${messageOf(error)}`);
+      return false;
+    });
     log.info(`a person was erased${compacted ? "" : ". Run `turnpike people compact` to clear the last fragments"}`);
     return { compacted };
+  }
+
+  /** Says whether the file was written anew, which a large one would hold the process up too long for. */
+  async #cleanFile(): Promise<boolean> {
+    const { store, config } = this.gateway;
+    const small = store.bytes <= config().identity.compact_bytes;
+    await (small ? this.compact() : this.#emptyLog());
+    return small;
   }
 
   /** A turn of theirs that ran across the cut would lose its session, or write their words again. */
@@ -112,15 +130,16 @@ export class Erasures {
   #isAnswered(member: Member, sendsCount: boolean): boolean {
     const { store, channels, turns } = this.gateway;
     const live = channels.live(member.channel) !== undefined;
-    const waiting = store.all<{ id: number }>(
-      `SELECT DISTINCT c.id FROM messages m INDEXED BY messages_waiting CROSS JOIN conversations c ON c.id = m.conversation
+    const waiting = store.all<{ id: number; route: Route }>(
+      `SELECT DISTINCT c.id, route FROM messages m INDEXED BY messages_waiting CROSS JOIN conversations c ON c.id = m.conversation
        WHERE m.turn IS NULL AND c.channel = ?1 AND ?2 IN (m.sender, c.peer)`,
       ...[member.channel, member.sender],
     );
-    if (waiting.some(({ id }) => live || turns.load(id).answering)) return true;
+    // Working hours may be a week away.
+    if (waiting.some(({ id, route }) => (live && route !== "deferred") || turns.load(id).answering)) return true;
+    if (!live || !sendsCount) return false;
     const inGroups = `SELECT 1 FROM deliveries d CROSS JOIN messages m ON m.id = d.turn CROSS JOIN conversations c ON c.id = m.conversation
       WHERE d.state != 'sent' AND d.state IN ('queued', 'sending') AND c.channel = ? AND m.sender = ?`;
-    if (!live || !sendsCount) return false;
     return (
       privateConversations(store, member).some((id) => isDelivering(store, id)) ||
       store.get(inGroups, member.channel, member.sender) !== undefined

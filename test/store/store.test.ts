@@ -159,7 +159,7 @@ describe("retention", () => {
     await world.configure({ channels: { tg: undefined } });
     await sweepAfter(world, 401);
     const tables = world.app.store.all(
-      "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
+      "SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
     );
     expect(tables.map(({ name }) => name).filter((name) => count(world, name) > 0)).toEqual([]);
   });
