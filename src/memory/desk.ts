@@ -11,13 +11,14 @@ import {
   SCOPES,
   type Scope,
   type Shelf,
+  type Shelved,
   type Source,
   type Visibility,
 } from "./memory.ts";
 import { purge } from "./purge.ts";
-import { personOf, type Reader, read, readByIds, readerOf, shelvesOf } from "./reader.ts";
+import { newest, personOf, type Reader, read, readByIds, readerOf, shelvesOf } from "./reader.ts";
 import { digestOf, isAlike, putMemory } from "./rows.ts";
-import { newest, search } from "./search.ts";
+import { search } from "./search.ts";
 import { queryTerms } from "./words.ts";
 
 const SEARCH_DEPTH = 2000;
@@ -128,7 +129,7 @@ export class Desk {
     return this.#reader.inPrivate && !visiting ? "private" : "chat";
   }
 
-  #shelves(scope: Scope | undefined): number[] {
+  #shelves(scope: Scope | undefined): Shelved[] {
     return shelvesOf(this.gateway.store, this.#reader, scope ? [scope] : SCOPES);
   }
 

@@ -1,7 +1,7 @@
 import type { InputPart } from "../agents/agent.ts";
 import type { Json } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
-import { bindingOf, type Window } from "../turn/sessions.ts";
+import { bindingOf, readWindow, type Window } from "../turn/sessions.ts";
 import type { LinkedTurn } from "../turn/turn.ts";
 import type { Memory } from "./memory.ts";
 import { purge, purgeHere } from "./purge.ts";
@@ -23,30 +23,33 @@ const USES_AT_ONCE = 500;
 export class Memories {
   constructor(readonly gateway: () => Gateway) {}
 
-  /** The snapshot for a turn, as parts of its user message. `said` decides what is relevant. */
+  /** The snapshot for a turn, as parts of its user message. `said` decides what is relevant. `window` is screened. */
   async recall(turn: LinkedTurn, window: Window, said: string): Promise<InputPart[]> {
     const gateway = this.gateway();
     // Whatever was deleted has been purged, so with no memory at all there is nothing to screen either.
     if (!gateway.store.get("SELECT 1 FROM memory_shelves")) return [];
-    await this.screen(turn);
+    // Not every turn can start again: a scheduled one goes on with the window that it has.
+    if (await this.screen(turn))
+      Object.assign(window, readWindow(gateway.store, bindingOf(gateway.store, turn).session));
     if (!turn.config.agents.get(turn.agent)?.memory_recall) return [];
     return (await import("./snapshot.ts")).recall(gateway, turn, window, said);
   }
 
   /**
    * Purges the turn's history of what may no longer be seen there: a memory may have expired or been marked sensitive,
-   * a label or policy may have changed, or the chat may have stopped being one person's. The turn then starts again.
+   * a label or policy may have changed, or the chat may have stopped being one person's. Says if there was any.
    */
-  async screen(turn: LinkedTurn): Promise<void> {
+  async screen(turn: LinkedTurn): Promise<boolean> {
     const gateway = this.gateway();
     const { store } = gateway;
     const { session } = bindingOf(store, turn);
     const sql = `SELECT memory FROM memory_uses WHERE session = ?
       UNION SELECT memory FROM memory_uses WHERE session IS NULL AND turn = ?`;
     const held = store.all<{ memory: number }>(sql, session, turn.id).map(({ memory }) => memory);
-    if (held.length === 0) return;
+    if (held.length === 0) return false;
     const barred = barredAmong(store, readerOf(gateway, turn, session, "agent"), held);
     if (barred.length > 0) await store.insist(() => store.note(() => purgeHere(gateway, session, turn.id, barred)));
+    return barred.length > 0;
   }
 
   /** Deletes memories with every copy that an agent was given, and says how many there were. Call inside a write. */

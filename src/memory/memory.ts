@@ -47,3 +47,6 @@ export interface Memory extends Shelf, Source, Content {
   shelf: number;
   writtenAt: number;
 }
+
+/** What is needed to look on a shelf. */
+export type Shelved = Pick<Memory, "shelf" | "scope" | "account">;

@@ -61,12 +61,26 @@ function purgeReceipts(store: Store, turn: number, ids: Set<number>): void {
   for (const row of store.all<Row>("SELECT id, call, result FROM tool_calls WHERE turn = ?", turn)) {
     const call: ToolCall = JSON.parse(row.call);
     if (!gave(call, row.result, ids)) continue;
-    store.run(
-      "UPDATE tool_calls SET call = ?, result = ? WHERE id = ?",
-      JSON.stringify(emptied(call)),
-      REMOVED,
-      row.id,
-    );
+    const sql = "UPDATE tool_calls SET call = ?, result = ? WHERE id = ?";
+    store.run(sql, JSON.stringify(emptied(call)), REMOVED, row.id);
+    purgeAsking(store, turn, call);
+  }
+}
+
+/** A call that had to be confirmed is also in its request, and in a receipt of the turn that asked. */
+function purgeAsking(store: Store, turn: number, made: ToolCall): void {
+  const same = <Row extends { call: string }>(sql: string, id: number): Row[] =>
+    store.all<Row>(sql, id).flatMap((row) => {
+      const call: ToolCall = JSON.parse(row.call);
+      return isSame(call, made) ? { ...row, call: JSON.stringify(emptied(call)) } : [];
+    });
+  const requests = `SELECT code, turn, call FROM approvals
+    WHERE conversation = (SELECT conversation FROM messages WHERE id = ?1) AND ?1 IN (child, turn)`;
+  const receipts = "SELECT id, call FROM tool_calls WHERE turn = ? AND state = 'asked'";
+  for (const request of same<{ code: string; turn: number; call: string }>(requests, turn)) {
+    store.run("UPDATE approvals SET call = ?, input = '{}' WHERE code = ?", request.call, request.code);
+    for (const { id, call } of same<{ id: number; call: string }>(receipts, request.turn))
+      store.run("UPDATE tool_calls SET call = ? WHERE id = ?", call, id);
   }
 }
 

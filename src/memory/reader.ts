@@ -4,7 +4,7 @@ import { accountsOf } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
 import type { Turn } from "../turn/turn.ts";
-import type { Memory, Scope } from "./memory.ts";
+import type { Memory, Scope, Shelved } from "./memory.ts";
 import { SHELVED, selectMemories, type Values } from "./rows.ts";
 
 /** Who reads, and where what they read will be seen. The predicate's values: lists are JSON. */
@@ -29,7 +29,7 @@ const PERSON = "(SELECT value FROM json_each($accounts))";
 const HERE = "s.channel = $channel AND s.chat = $chat";
 
 const AUDIENCE = `(s.visibility = 'shared' OR (s.visibility = 'chat' AND ${HERE}) OR ($inPrivate AND s.account IN ${PERSON}))
-  AND coalesce($labels ->> json_quote(s.channel), s.organization) = $organization`;
+  AND coalesce($labels ->> ('$.' || json_quote(s.channel)), s.organization) = $organization`;
 const IN_SCOPE = `CASE s.scope
   WHEN 'session' THEN s.home = $session
   WHEN 'conversation' THEN ${HERE} AND s.home = $thread
@@ -69,9 +69,24 @@ export function readerOf({ store, clock, config }: Services, turn: Turn, session
   };
 }
 
-/** `clauses` can only narrow what the reader gets. `order` may end in a limit. */
-export function read(store: Store, reader: Reader, clauses: string, values: Values, order = "m.id DESC"): Memory[] {
-  return selectMemories(store, `(${clauses}) AND ${READABLE} ORDER BY ${order}`, { ...values, ...reader });
+/** Newest first. `clauses` can only narrow what the reader gets. */
+export function read(store: Store, reader: Reader, clauses: string, values: Values): Memory[] {
+  return selectMemories(store, `(${clauses}) AND ${READABLE} ORDER BY m.id DESC`, { ...values, ...reader });
+}
+
+/** The newest that meet `clauses` and have an id below `before`. Each shelf is read from its end, however full it is. */
+export function newest(
+  store: Store,
+  reader: Reader,
+  shelves: Shelved[],
+  { clauses = "true", limit, before = Number.MAX_SAFE_INTEGER }: { clauses?: string; limit: number; before?: number },
+): Memory[] {
+  const ofShelf = `SELECT m.id FROM ${SHELVED} WHERE m.shelf = shelves.value AND m.id < $before
+    AND (${clauses}) AND ${READABLE} ORDER BY m.id DESC LIMIT ${limit}`;
+  const ofAll = `SELECT one.id FROM json_each($shelves) shelves CROSS JOIN memories one
+    WHERE one.id IN (${ofShelf}) ORDER BY one.id DESC LIMIT ${limit}`;
+  const values = { ...reader, before, shelves: JSON.stringify(shelves.map(({ shelf }) => shelf)) };
+  return selectMemories(store, `m.id IN (${ofAll}) ORDER BY m.id DESC`, values);
 }
 
 export function readByIds(store: Store, reader: Reader, ids: number[]): Memory[] {
@@ -79,12 +94,10 @@ export function readByIds(store: Store, reader: Reader, ids: number[]): Memory[]
 }
 
 /** The shelves worth looking on. */
-export function shelvesOf(store: Store, reader: Reader, scopes: readonly Scope[]): number[] {
-  const sql = `SELECT id, scope FROM memory_shelves s
+export function shelvesOf(store: Store, reader: Reader, scopes: readonly Scope[]): Shelved[] {
+  const sql = `SELECT id AS shelf, scope, account FROM memory_shelves s
     WHERE (s.account IN ${PERSON} OR (s.account = 0 AND s.chat IN ('', $chat))) AND ${AUDIENCE} AND ${IN_SCOPE}`;
-  return store
-    .all<{ id: number; scope: Scope }>(sql, reader)
-    .flatMap(({ id, scope }) => (scopes.includes(scope) ? id : []));
+  return store.all<Shelved>(sql, reader).filter(({ scope }) => scopes.includes(scope));
 }
 
 /** Those of `ids` that are gone, or may not be seen in this chat. */

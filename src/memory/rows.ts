@@ -1,6 +1,6 @@
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
-import type { Content, Memory, Shelf, Source } from "./memory.ts";
+import type { Content, Memory, Shelf, Shelved, Source } from "./memory.ts";
 import { wordsIn } from "./words.ts";
 
 export type Values = Record<string, string | number | boolean | null>;
@@ -19,13 +19,18 @@ export function selectMemories(store: Store, clauses: string, values: Values): M
     .map((row) => ({ ...row, pinned: !!row.pinned, sensitive: !!row.sensitive, private: !!row.private }));
 }
 
-/** The index keeps each shelf's words apart, so a search never walks through what its reader may not see. */
-export function shelved(shelf: number, word: string): string {
-  return `${shelf}x${word}`;
+/**
+ * The index keeps each shelf's words apart, so a search never walks through what its reader may not see. In private an
+ * account reads its user memories from every chat, so those share one prefix, and a word costs one look-up for all.
+ */
+export function prefixOf({ shelf, scope, account }: Shelved, inPrivate: boolean): string {
+  return inPrivate && scope === "user" ? `u${account}x` : `${shelf}x`;
 }
 
-function indexed({ shelf, name, text }: Pick<Memory, "shelf" | "name" | "text">): string {
-  return [...new Set(wordsIn(`${name ?? ""} ${text}`))].map((word) => shelved(shelf, word)).join(" ");
+function indexed(memory: Shelved & Pick<Memory, "visibility" | "name" | "text">): string {
+  const words = [...new Set(wordsIn(`${memory.name ?? ""} ${memory.text}`))];
+  const prefixes = new Set([prefixOf(memory, true), prefixOf(memory, memory.visibility === "private")]);
+  return [...prefixes].flatMap((prefix) => words.map((word) => prefix + word)).join(" ");
 }
 
 function keyOf({ name, text }: Pick<Content, "name" | "text">): string {
@@ -62,7 +67,7 @@ export function putMemory({ store, clock }: Services, memory: Shelf & Source & C
     ...[former?.id ?? null, shelf, author, door, conversation, memory.private, pinned, sensitive, expiresAt, writtenAt],
     ...[digestOf(memory), name, text],
   );
-  store.run("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", id, indexed({ shelf, name, text }));
+  store.run("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", id, indexed({ ...memory, shelf }));
   return { ...memory, id, shelf, writtenAt };
 }
 

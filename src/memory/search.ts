@@ -1,7 +1,7 @@
 import type { Store } from "../store/store.ts";
-import type { Memory } from "./memory.ts";
-import { type Reader, read, readByIds } from "./reader.ts";
-import { shelved } from "./rows.ts";
+import type { Memory, Shelved } from "./memory.ts";
+import { type Reader, readByIds } from "./reader.ts";
+import { prefixOf } from "./rows.ts";
 import type { Term } from "./words.ts";
 
 export interface Search {
@@ -25,14 +25,16 @@ const CANDIDATES_PER_RESULT = 4;
 export function search(
   store: Store,
   reader: Reader,
-  shelves: number[],
+  shelves: Shelved[],
   { terms, depth, limit, notes }: Search,
 ): Memory[] {
+  // Without the plus sign, SQLite plans the statement again for each limit.
   const sql = `SELECT json_group_array(rowid) AS ids
-    FROM (SELECT rowid FROM memory_words WHERE memory_words MATCH ? ORDER BY rowid DESC LIMIT ?)`;
+    FROM (SELECT rowid FROM memory_words WHERE memory_words MATCH ? ORDER BY rowid DESC LIMIT +?)`;
   const scores = new Map<number, number>();
+  const prefixes = [...new Set(shelves.map((shelf) => prefixOf(shelf, reader.inPrivate)))];
   for (const { word, weak } of shelves.length > 0 ? terms : []) {
-    const match = shelves.map((shelf) => `"${shelved(shelf, word)}"`).join(" OR ");
+    const match = prefixes.map((prefix) => `"${prefix}${word}"`).join(" OR ");
     const ids: number[] = JSON.parse(store.get<{ ids: string }>(sql, match, weak ? depth >> 2 : depth)?.ids ?? "[]");
     const weight = Math.log(1 + depth / ids.length) * (weak ? WEAK_WEIGHT : 1);
     for (const id of ids) scores.set(id, (scores.get(id) ?? 0) + weight);
@@ -48,18 +50,4 @@ export function search(
     .filter(({ name }) => notes || name === null)
     .sort((a, b) => better(a.id, b.id));
   return found.filter(({ id }) => scoreOf(id) >= SHARE_OF_BEST * scoreOf(found[0]?.id ?? id)).slice(0, limit);
-}
-
-/** The newest that meet `clauses` and have an id below `before`. Each shelf is read from its end, so none is sorted. */
-export function newest(
-  store: Store,
-  reader: Reader,
-  shelves: number[],
-  { clauses = "true", limit, before = Number.MAX_SAFE_INTEGER }: { clauses?: string; limit: number; before?: number },
-): Memory[] {
-  const where = `m.shelf = $shelf AND m.id < $before AND ${clauses}`;
-  return shelves
-    .flatMap((shelf) => read(store, reader, where, { shelf, before }, `m.id DESC LIMIT ${limit}`))
-    .sort((a, b) => b.id - a.id)
-    .slice(0, limit);
 }

@@ -7,8 +7,8 @@ import type { Window } from "../turn/sessions.ts";
 import type { LinkedTurn } from "../turn/turn.ts";
 import { record } from "./audit.ts";
 import type { Memory, Scope } from "./memory.ts";
-import { barredAmong, type Reader, readerOf, shelvesOf } from "./reader.ts";
-import { newest, search } from "./search.ts";
+import { barredAmong, newest, type Reader, readerOf, shelvesOf } from "./reader.ts";
+import { search } from "./search.ts";
 import { termsOf } from "./words.ts";
 
 type Recalled = InputPart & { tag: "memory" };
