@@ -6,7 +6,7 @@ import type { LinkedTurn } from "../turn/turn.ts";
 import type { Memory } from "./memory.ts";
 import { purge, purgeHere } from "./purge.ts";
 import { barredAmong, readerOf } from "./reader.ts";
-import { deleteMemory, SHELVED, selectMemories } from "./rows.ts";
+import { deleteMemories, SHELVED, selectMemories } from "./rows.ts";
 
 const among = (list: string): string => `IN (SELECT value FROM json_each(${list}))`;
 /** What they wrote, and what the operator noted for their private chats. */
@@ -105,7 +105,7 @@ export class Memories {
 
   #remove(memories: Memory[]): number {
     const gateway = this.gateway();
-    for (const memory of memories) deleteMemory(gateway.store, memory);
+    deleteMemories(gateway.store, memories);
     purge(gateway, `memory ${among("$ids")}`, { ids: JSON.stringify(memories.map(({ id }) => id)) });
     return memories.length;
   }

@@ -7,6 +7,8 @@ export type Values = Record<string, string | number | boolean | null>;
 
 /** Memories as `m`, each with its shelf as `s`. */
 export const SHELVED = "memories m CROSS JOIN memory_shelves s ON s.id = m.shelf";
+// Taking one out of the index costs about a millisecond, so for more it is quicker to write the index anew.
+const MOST_DELETED_IN_PLACE = 500;
 
 /** No privacy applies here: what a chat or an agent reads goes through `read` in reader.ts. */
 export function selectMemories(store: Store, clauses: string, values: Values): Memory[] {
@@ -72,10 +74,20 @@ export function putMemory({ store, clock }: Services, memory: Shelf & Source & C
 }
 
 /** `memory` must have been read in the same write, since the index is told which words to drop. */
-export function deleteMemory(store: Store, memory: Memory): void {
+function deleteMemory(store: Store, memory: Memory): void {
   store.run("DELETE FROM memories WHERE id = ?", memory.id);
   const unindex = "INSERT INTO memory_words (memory_words, rowid, words) VALUES ('delete', ?, ?)";
   store.run(unindex, memory.id, indexed(memory));
   const unshelve = "DELETE FROM memory_shelves WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM memories WHERE shelf = ?1)";
   store.run(unshelve, memory.shelf);
+}
+
+/** Either way no trace of their words stays in the index. Call inside the write that read them. */
+export function deleteMemories(store: Store, memories: Memory[]): void {
+  const rewriting = memories.length > MOST_DELETED_IN_PLACE;
+  if (rewriting) store.run("INSERT INTO memory_words (memory_words, rank) VALUES ('secure-delete', 0)");
+  for (const memory of memories) deleteMemory(store, memory);
+  if (!rewriting) return;
+  store.run("INSERT INTO memory_words (memory_words) VALUES ('optimize')");
+  store.run("INSERT INTO memory_words (memory_words, rank) VALUES ('secure-delete', 1)");
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { putMemory, selectMemories } from "../../src/memory/rows.ts";
 import { until } from "../support/clock.ts";
 import { begin, finish } from "../support/flows.ts";
 import { memoryWorld } from "./support.ts";
@@ -93,4 +94,20 @@ test("P2: memory follows a link and no look-alike, and unlinking takes it back b
   expect(memories.exportOf(accounts)).toMatchObject([{ text: "home is zq1111", scope: "user", private: true }]);
   await store.commit(() => memories.erase(accounts));
   expect([...new Set(world.stored().match(/zq\d+/g))]).toEqual(["zq2222"]);
+});
+
+test.each([3, 600])("erasing %i memories leaves none of their words in the index's pages", async (count) => {
+  const world = await memoryWorld();
+  const { store, memories } = world.app;
+  await world.add("keeps bees", { from: "teo" });
+  const [first] = selectMemories(store, "m.id = $id", { id: await world.add("龘") });
+  await store.note(() => {
+    for (let index = 1; index < count; index++) putMemory(world.app, { ...first, text: `龘 ${index}` });
+  });
+  const traces = () => store.all("SELECT 1 FROM memory_words_data WHERE instr(block, CAST('龘' AS BLOB))").length;
+  expect(traces()).toBeGreaterThan(0);
+  await store.commit(() => memories.erase([first.author]));
+  expect(traces()).toBe(0);
+  expect(store.get("SELECT v FROM memory_words_config WHERE k = 'secure-delete'").v).toBe(1);
+  expect(await world.say("/memory list bees", { from: "teo" })).toContain("keeps bees");
 });
