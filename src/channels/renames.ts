@@ -3,6 +3,8 @@ import type { Services } from "../runtime/services.ts";
 import type { Channel } from "./channel.ts";
 import { readValue, writeValue } from "./storage.ts";
 
+const NAMING_THE_CHANNEL = ["conversations", "moved_chats", "accounts", "usage", "refusals"];
+
 /** A bot that comes back under another channel name takes its conversations, and all that waits in them, along. */
 export async function followRenames(services: Services, channels: Channel[]): Promise<void> {
   const { store } = services;
@@ -13,9 +15,8 @@ export async function followRenames(services: Services, channels: Channel[]): Pr
     const write = (): void => {
       writeValue(services, bot, "channel", name);
       if (former === undefined) return;
-      store.run("UPDATE OR IGNORE conversations SET channel = ? WHERE channel = ?", name, former);
-      store.run("UPDATE OR IGNORE moved_chats SET channel = ? WHERE channel = ?", name, former);
-      store.run("UPDATE OR IGNORE accounts SET channel = ? WHERE channel = ?", name, former);
+      for (const table of NAMING_THE_CHANNEL)
+        store.run(`UPDATE OR IGNORE ${table} SET channel = ? WHERE channel = ?`, name, former);
       store.afterCommit(() => log.info(`this bot was called ${former}, and keeps its conversations`));
     };
     await store.note(write).catch((error) => log.warn(`the channel's name was not recorded: ${messageOf(error)}`));

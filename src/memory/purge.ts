@@ -14,8 +14,6 @@ interface Use {
 }
 
 const REMOVED = "[This was done. Its result has since been removed, for privacy.]";
-// A turn starts again for any correction that is later than its own messages.
-const LATER_THAN_ANY_MESSAGE = Number.POSITIVE_INFINITY;
 
 /** Purges the rows of memory_uses that match `condition`. Call inside a write. */
 export function purge(gateway: Gateway, condition: string, values: Values): void {
@@ -40,8 +38,7 @@ export function purge(gateway: Gateway, condition: string, values: Values): void
     running.push(...store.all<Running>(sql, session));
   }
   // A running turn has its own copy of all this, so it starts again from what is stored.
-  for (const { conversation, sender } of running)
-    store.afterCommit(() => turns.steer(conversation, sender, LATER_THAN_ANY_MESSAGE));
+  for (const { conversation, sender } of running) store.afterCommit(() => turns.restart(conversation, sender));
 }
 
 /** Whether a call gave one of these memories. Each is a line that begins with its id: see lines.ts. */

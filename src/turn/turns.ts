@@ -78,6 +78,12 @@ export class Turns {
     if (reachesAgent(route) && route !== "due" && !closureIn(this.services, conversation)) running.steer();
   }
 
+  /** Has the sender's running turn start again from what is stored. */
+  restart(conversation: number, sender: string): void {
+    const running = this.#runningFor(conversation, sender, Number.POSITIVE_INFINITY);
+    if (running && reachesAgent(running.turn.messages[0].route)) running.steer();
+  }
+
   /** Runs `work` with a signal that ends once anything but unaddressed talk waits in the conversation. */
   async untilNeeded<T>(conversation: number, work: (needed: AbortSignal) => Promise<T>): Promise<T> {
     const needed = new AbortController();

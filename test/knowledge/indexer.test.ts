@@ -209,8 +209,8 @@ test("the old version answers until the new one is whole, and a stop in between 
 test("in a large index the rare word decides, and a common one counts if the rare one is in another folder", async () => {
   const { store, at, search, sources } = rig({});
   for (const [folder, path, texts] of [
-    ["docs", "many.txt", Array(5001).fill("the")],
-    ["docs", "one.txt", ["the pear"]],
+    ["docs", "many.txt", Array(5001).fill("ripe")],
+    ["docs", "one.txt", ["ripe pear"]],
     ["other", "secret.txt", ["plum"]],
   ]) {
     const id = await begin(store, at(folder), path);
@@ -222,6 +222,6 @@ test("in a large index the rare word decides, and a common one counts if the rar
     );
     await publish(store, at(folder), { id, path, stamp: "1", textBytes: 1, fault: null });
   }
-  expect(search("the pear")).toEqual([{ source: "one.txt", text: "the pear" }]);
-  expect(sources("the plum")).toEqual(Array(10).fill("many.txt"));
+  expect(search("ripe pear")).toEqual([{ source: "one.txt", text: "ripe pear" }]);
+  expect(sources("ripe plum")).toEqual(Array(10).fill("many.txt"));
 });
