@@ -124,6 +124,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
   const inbox: Inbox = new Inbox(services, claims, {
     onEvent: (channel, event) => events.tell(channel, event),
     onAddressed: (conversation, event) => resumeOnMessage(gateway, conversation, event),
+    onToken: (message, token) => gateway.credentials.holdToken(message, token),
     onArrival: (arrival) => followArrival(gateway, arrival),
   });
   const channels: Channels = new Channels(

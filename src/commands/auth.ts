@@ -20,6 +20,15 @@ const byCode = {
   fromWords: (words: string) => ({ code: firstWord(words) }),
 };
 
+const byServer = {
+  input: z.object({ server: z.string() }),
+  usage: "SERVER",
+  fromWords: (words: string) => ({ server: firstWord(words) }),
+  personOnly: true,
+} as const;
+
+const signIns = (): Promise<typeof import("../requests/commands.ts")> => import("../requests/commands.ts");
+
 /** Authority comes from the account that sent the command or pressed the button, and from nothing that it says. */
 export const auth: Family = {
   list: command({
@@ -32,6 +41,25 @@ export const auth: Family = {
   grant: command({ ...byCode, description: "Grant a request.", confirm: true, run: onRequest(grant) }),
   deny: command({ ...byCode, description: "Deny a request.", run: onRequest(deny) }),
   resume: command({ ...byCode, description: "Go on with a granted request.", run: onRequest(resume) }),
+  login: command({
+    ...byServer,
+    description: "Sign in to a server. Only the person can, by typing it.",
+    privateOnly: true,
+    run: async (gateway, call, { server }) => (await signIns()).login(gateway, call, server),
+  }),
+  // Not `privateOnly`, since whoever types a token in a group has to be told more than that.
+  token: command({
+    ...byServer,
+    usage: "SERVER TOKEN",
+    description: "Give a personal token. Only the person can, by typing it in private.",
+    run: async (gateway, call, { server }) => (await signIns()).keepToken(gateway, call, server),
+  }),
+  logout: command({
+    ...byServer,
+    description: "Sign the person out of a server.",
+    confirm: true,
+    run: async (gateway, call, { server }) => (await signIns()).logout(gateway, call, server),
+  }),
 };
 
 function list(gateway: Gateway, call: Call, onlyResumable: boolean): CommandResult {
@@ -84,7 +112,9 @@ function grant(gateway: Gateway, call: Call, request: AuthRequest): CommandResul
   if (kind === "approval" && !admin) return refuse("admins-only", call.notices.adminsOnly);
   // One confirmation must not be had for the price of another, which shows nothing but a code.
   if (kind !== "approval" && (!subject || call.door === "agent")) return refuse("not-yours", say.notYours);
-  if (kind === "credential" && state === "pending") return refuse("not-signed-in", say.signIn.notByGrant);
+  const server = gateway.config().mcp.get(request.server ?? "");
+  if (kind === "credential" && state === "pending" && !(server && gateway.credentials.find(call.actor.account, server)))
+    return refuse("not-signed-in", say.signIn.notByGrant);
 
   const by = decider(call, request);
   if (!linkOfRequest(gateway, request))

@@ -17,6 +17,16 @@ export function routes(gateway: Gateway): Hono<WithServer> {
   const app = new Hono<WithServer>();
   app.post(webhookPath(":type", ":channel"), webhookHandler(gateway));
 
+  // People's browsers come here from anywhere, to sign in to an MCP server.
+  let oauth: Promise<Pick<Hono, "fetch">> | undefined;
+  app.on(["GET", "POST"], ["/oauth/start", "/oauth/callback"], async (c) => {
+    if (![...gateway.config().mcp.values()].some(({ sign_in }) => sign_in === "oauth")) return c.notFound();
+    // Each step waits for the provider, under time limits of its own.
+    c.env.timeout(c.req.raw, 0);
+    oauth ??= import("./oauth.ts").then(({ oauthRoutes }) => oauthRoutes(gateway));
+    return (await oauth).fetch(c.req.raw);
+  });
+
   // What is added below this line is closed to the public host, unless the operator lists it.
   app.use(async (c, next) => {
     const config = gateway.config();

@@ -3,6 +3,7 @@ import { writeValue } from "../channels/storage.ts";
 import type { ConversationEvent, MessageEvent, PlatformEvent } from "../contract/index.ts";
 import { releaseHeld } from "../outbox/deliveries.ts";
 import { touchAccount } from "../people/accounts.ts";
+import { conceal } from "../requests/concealing.ts";
 import { SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { admitsGroup } from "./access.ts";
@@ -42,6 +43,8 @@ export type Receipt = Arrival | { refusal: Refusal; message?: number } | { heard
 export interface InboxLinks {
   /** Inside the write that stores a message which is addressed to an agent. */
   onAddressed(conversation: number, event: MessageEvent): void;
+  /** Inside the write that stores a message from which a personal token has been taken. */
+  onToken(message: number, token: string): void;
   onArrival(arrival: Arrival): void;
   onEvent(channel: LiveChannel, event: PlatformEvent): void;
 }
@@ -73,23 +76,26 @@ export class Inbox {
     if (events.length === 0 && cursor === undefined) return [];
     for (const event of events) if (event.type === "conversation") await this.#followMove(channel, event);
 
+    const { mcp } = services.config();
     const verdicts = events
       .map((event) => (event.type === "button" ? pressAsMessage(event) : event))
       .filter((event) => event?.type === "message")
-      .map((event) => admit(services, this.claims, channel, withStoredQuote(services.store, channel, event)));
+      .map((event) => conceal(withStoredQuote(services.store, channel, event), mcp))
+      .map(({ event, token }) => ({ ...admit(services, this.claims, channel, event), token }));
     const work = (): Receipt[] => {
       if (cursor !== undefined) writeValue(services, channel.bot, "cursor", cursor);
-      return verdicts.map((verdict) => this.#store(channel, verdict));
+      return verdicts.map((verdict) => this.#store(channel, verdict, verdict.token));
     };
     const receipts = await (verdicts.some(isWorthASync) ? services.store.commit(work) : services.store.note(work));
 
     if (verdicts.length > 0) channel.lastMessageAt = services.clock.now();
     for (const receipt of receipts) if ("route" in receipt) this.links.onArrival(receipt);
-    for (const event of events) this.links.onEvent(channel, event);
+    for (const event of events)
+      this.links.onEvent(channel, event.type === "message" ? conceal(event, mcp).event : event);
     return receipts;
   }
 
-  #store(channel: LiveChannel, verdict: Verdict): Receipt {
+  #store(channel: LiveChannel, verdict: Verdict, token: string | undefined): Receipt {
     const { services } = this;
     const { store } = services;
     const { event } = verdict;
@@ -120,6 +126,7 @@ export class Inbox {
       receivedAt: services.clock.now(),
       event: kept,
     });
+    if (token !== undefined && isCommand(route)) this.links.onToken(message, token);
     channel.log.debug("stored a message", { message, route, chat: event.conversation.chat, sender: event.sender.id });
     return { channel, message, conversation, route, event: kept, released: releaseHeld(services, conversation, event) };
   }

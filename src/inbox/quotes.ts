@@ -1,5 +1,6 @@
 import type { LiveChannel } from "../channels/channel.ts";
 import type { MessageEvent, Quote } from "../contract/index.ts";
+import { concealed } from "../requests/concealing.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { abortable } from "../runtime/signals.ts";
 import type { Store } from "../store/store.ts";
@@ -46,5 +47,8 @@ export async function withFetchedQuote(
     channel.log.warn(`a quoted message could not be fetched: ${messageOf(error)}`);
   });
   const unknown: Quote["parts"] = [{ type: "unsupported", description: "an earlier message" }];
-  return { ...event, quote: { ...quote, ...fetched, parts: fetched?.parts.length ? fetched.parts : unknown } };
+  return {
+    ...event,
+    quote: { ...quote, ...fetched, parts: fetched?.parts.length ? concealed(fetched.parts) : unknown },
+  };
 }

@@ -59,7 +59,7 @@ export const en = {
     signIn: {
       needed: (server: string) => `To use ${server}, I need you to sign in with your own account.`,
       neededBy: (who: string, server: string) => `${who} wants to use ${server}, which is set to use your account.`,
-      shared: "Once you sign in, everyone who may use it through me acts with your account, in groups too.",
+      shared: "While you are signed in, everyone who may use it through me acts with your account, in groups too.",
       byLink: (url: string, minutes: number) =>
         `Open this link within ${minutes} minutes, and give it to nobody:\n${url}`,
       byToken: (server: string) => `Send your personal token here, and never in a group:\n/auth token ${server} TOKEN`,
@@ -89,7 +89,8 @@ export const en = {
       takesNoToken: (server: string) => `${server} takes no token. Write /auth login ${server}`,
       tooMany: "You have too many open requests. /auth list shows them.",
       signedOut: (server: string) => `You are signed out of ${server}, and your credential has been deleted.`,
-      notSignedIn: "You are not signed in to a server of that name.",
+      notSignedIn: (servers: string[]) =>
+        servers.length > 0 ? `You can sign out of: ${servers.join(", ")}.` : "You are not signed in anywhere.",
       page: {
         confirm: (server: string, who: string, channel: string) =>
           `This lets the chat account ${who} on ${channel} use your ${server} account. Go on only if that is you. If someone else gave you this link, close this page.`,
@@ -153,7 +154,7 @@ export const zhCN: typeof en = {
     signIn: {
       needed: (server) => `要使用 ${server}，需要你用自己的账号登录。`,
       neededBy: (who, server) => `${who} 想使用 ${server}，而它被设置为使用你的账号。`,
-      shared: "你登录后，所有能通过我使用它的人都将以你的账号操作，在群里也是如此。",
+      shared: "在你登录期间，所有能通过我使用它的人都将以你的账号操作，在群里也是如此。",
       byLink: (url, minutes) => `请在 ${minutes} 分钟内打开这个链接，不要转给任何人：\n${url}`,
       byToken: (server) => `请在这里发送你的个人令牌，切勿发到群里：\n/auth token ${server} 令牌`,
       decline: (code) => `如需拒绝，请发送 /auth deny ${code}`,
@@ -179,7 +180,7 @@ export const zhCN: typeof en = {
       takesNoToken: (server) => `${server} 不使用令牌。请发送 /auth login ${server}`,
       tooMany: "你待处理的请求太多了。发送 /auth list 可查看。",
       signedOut: (server) => `你已退出 ${server}，凭据已删除。`,
-      notSignedIn: "你没有登录这个名称的服务。",
+      notSignedIn: (servers) => (servers.length > 0 ? `你可以退出：${servers.join("、")}。` : "你没有登录任何服务。"),
       page: {
         confirm: (server, who, channel) =>
           `这将允许 ${channel} 上的聊天账号 ${who} 使用你的 ${server} 账号。只有那是你本人时才继续。如果链接是别人给你的，请关闭此页面。`,

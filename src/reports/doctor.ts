@@ -145,7 +145,10 @@ async function tryChannel({ channels }: Gateway, config: ChannelConfig, signal: 
   return findings;
 }
 
-async function tryServer({ mcp }: Gateway, name: string, signal: AbortSignal): Promise<Finding[]> {
+async function tryServer(gateway: Gateway, name: string, signal: AbortSignal): Promise<Finding[]> {
+  const { mcp, config } = gateway;
+  const server = config().mcp.get(name);
+  if (server?.sign_in) return (await import("../requests/diagnosis.ts")).trySignIn(gateway, server);
   const tools = await mcp.tools([name], signal);
   const fault = mcp.status().find((server) => server.name === name)?.fault;
   return [fault ? { status: "fail", message: fault } : { status: "ok", message: `offers ${tools.length} tools` }];

@@ -38,6 +38,11 @@ export function privateLink(gateway: Gateway, channel: LiveChannel, sender: Send
   return conversation && linkFor(gateway, channel.name, sender, conversation);
 }
 
+export function isPrivateChatOf(store: Gateway["store"], conversation: number, sender: string): boolean {
+  const sql = "SELECT 1 FROM conversations WHERE id = ? AND kind = 'private' AND peer = ?";
+  return store.get(sql, conversation, sender) !== undefined;
+}
+
 function linkFor(
   { store, config }: Gateway,
   name: string,

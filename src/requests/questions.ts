@@ -19,8 +19,15 @@ export function nameOfSender({ id, name }: Sender): string {
   return name ? `${JSON.stringify(shorten(oneLine(name), 40))} (${id})` : id;
 }
 
+export function shownInput({ redactor }: Services, { input }: AuthRequest): string {
+  return redactor
+    .redact(JSON.stringify(input))
+    .replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
 /** What is put to whoever can decide. That of a credential is for its subject's private chat alone. */
-export function questionOf({ config, clock, redactor }: Services, request: AuthRequest): Reply {
+export function questionOf(services: Services, request: AuthRequest): Reply {
+  const { config, clock } = services;
   const { code, kind, tool, ticket, expires_at } = request;
   const say = noticesIn(config().server.language).approval;
   const who = nameOfSender(request.request.sender);
@@ -38,9 +45,7 @@ export function questionOf({ config, clock, redactor }: Services, request: AuthR
     ];
     return { plain: lines.filter(Boolean).join("\n"), buttons: [deny] };
   }
-  const input = redactor
-    .redact(JSON.stringify(request.input))
-    .replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+  const input = shownInput(services, request);
   const plain = say[kind === "approval" ? "ask" : "confirm"]({ code, tool, input, who, minutes });
   return { plain, buttons: [{ label: say.grant, value: `/auth grant ${code}` }, deny] };
 }

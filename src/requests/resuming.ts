@@ -37,7 +37,8 @@ export function resumeOnMessage(gateway: Gateway, conversation: number, event: M
   const left = "conversation = ? AND state = 'resumable' AND resume = 'next_message' AND expires_at > ?";
   for (const request of selectRequests(gateway.store, left, conversation, gateway.clock.now())) {
     const { id, role } = request.request.sender;
-    if (id === event.sender.id && role === event.sender.role) queueChild(gateway, request, event);
+    if (id === event.sender.id && role === event.sender.role)
+      gateway.approvals.resume(request, { id, here: event })?.();
   }
 }
 

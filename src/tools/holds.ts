@@ -18,7 +18,7 @@ export function serverOf({ source }: Pick<Tool, "source">): string | undefined {
   return source.includes("/") ? source.slice(0, source.indexOf("/")) : undefined;
 }
 
-/** An approval or confirmation is asked for before a credential, so a call that is `granted` has any that it needs. */
+/** A credential is checked each time. A call that is `granted` has had its approval or confirmation. */
 export async function holdOf(
   tool: Tool<ToolContext>,
   input: Arguments,
@@ -26,7 +26,8 @@ export async function holdOf(
   granted: boolean,
 ): Promise<Hold | undefined> {
   const { gateway, turn } = context;
-  if (granted) return undefined;
+  const lack = tool.hold?.(context);
+  if (lack || granted) return lack;
   const server = serverOf(tool);
   const approved = turn.config.agents.get(turn.agent)?.auto_approve ?? [];
   const unasked = server === undefined || approved.includes(server) || approved.includes(tool.source);

@@ -1,4 +1,5 @@
 import type { Json } from "../contract/index.ts";
+import type { Hold } from "./holds.ts";
 
 export type Arguments = { [name: string]: Json };
 
@@ -27,8 +28,8 @@ export interface Tool<Context = { signal: AbortSignal }> extends ToolSpec {
   source: string;
   /** Running it twice does no harm. Only Turnpike's own tools are trusted to say so. */
   readOnly?: boolean;
-  /** The server whose personal credential it needs. */
-  signIn?: string;
+  /** Why it cannot run in this turn as things stand, such as for want of a personal credential. */
+  hold?(context: Context): Hold | undefined;
   /** For a tool that stands for several: the one that this call is for, and that one's input. */
   narrow?(input: Arguments, context: Context): Promise<{ tool: Tool<Context>; input: Arguments }>;
   /** Whether this call must wait for the actor's own confirmation. */

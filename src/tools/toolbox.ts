@@ -45,7 +45,13 @@ export async function toolsFor(
     ({ name }) => wanted.includes(name) && (name !== readAttachment.name || config.media.documents),
   );
   const fetching = wanted.includes("fetch_url") ? [await web.tool()] : [];
-  return [...own, ...fetching, ...(config.mcp.size > 0 ? await mcp.tools(wanted, signal) : [])];
+  if (config.mcp.size === 0) return [...own, ...fetching];
+  const personal: TurnTool[] = [];
+  for (const { name, sign_in } of config.mcp.values()) {
+    if (!sign_in || !wanted.some((entry) => entry.split("/", 1)[0] === name)) continue;
+    personal.push((await import("./personal.ts")).personalTool(mcp.nameFor(name, "call"), name, wanted));
+  }
+  return [...own, ...fetching, ...personal, ...(await mcp.tools(wanted, signal))];
 }
 
 export function specOf({ name, description, parameters }: ToolSpec): ToolSpec {
@@ -96,19 +102,39 @@ export class Toolbox {
   async runGranted(request: AuthRequest, maxBytes: number): Promise<boolean> {
     if (this.#spent.length > 0) return true;
     const offered = this.tools.find(({ name, source }) => source === request.tool || name === request.call.name);
-    const { tool } = offered ? await this.#narrow(offered, request.call) : {};
-    // A command that is now refused runs as its refusal, which names the cause.
-    if (!tool || request.agent !== this.turn.agent || (serverOf(tool) && tool.source !== request.tool)) return false;
-    this.context.signal.throwIfAborted();
+    if (!offered || request.agent !== this.turn.agent) return false;
     // The history already has a result under the old id.
     const call = { ...request.call, id: newCallId() };
-    const { text } = await this.#runIfAllowed(tool, call, request.input, true, maxBytes);
-    this.#spent.push({ call, result: text });
-    return true;
+    // A sign-in approves nothing, so that call still has the hooks and any approval before it.
+    const outcome =
+      request.kind === "credential"
+        ? await this.run(call, maxBytes)
+        : await this.#runApproved(offered, call, request, maxBytes);
+    if (outcome) this.#spent.push({ call, result: outcome.text });
+    return outcome !== undefined;
+  }
+
+  async #runApproved(
+    offered: TurnTool,
+    call: ToolCall,
+    request: AuthRequest,
+    maxBytes: number,
+  ): Promise<CallOutcome | undefined> {
+    // A command that is now refused runs as its refusal, which names the cause.
+    const { tool } = await this.#narrow(offered, call);
+    if (serverOf(tool) && tool.source !== request.tool) return undefined;
+    this.context.signal.throwIfAborted();
+    return this.#runIfAllowed(tool, call, request.input, true, maxBytes);
   }
 
   async #narrow(tool: TurnTool, { input }: ToolCall): Promise<{ tool: TurnTool; input: Arguments }> {
-    return (await tool.narrow?.(input, this.context)) ?? { tool, input };
+    try {
+      return (await tool.narrow?.(input, this.context)) ?? { tool, input };
+    } catch (error) {
+      if (!this.context.signal.aborted) throw error;
+      // The turn still has its history to keep, and nothing runs once its signal has ended.
+      return { tool: { ...tool, hold: undefined, needsConfirmation: undefined }, input };
+    }
   }
 
   async #runIfAllowed(

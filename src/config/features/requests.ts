@@ -39,6 +39,7 @@ export const sections = {
         .default(20)
         .describe("For how many minutes the same request is not delivered to someone again."),
       resume_hours: amount(24, "How long a granted request may wait to be resumed."),
+      credential_days: amount(180, "How long a person's credential is kept after its last use."),
     })
     .prefault({}),
 };

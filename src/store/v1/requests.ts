@@ -14,8 +14,8 @@ export const requests = `
   CREATE INDEX approvals_open ON approvals (expires_at) WHERE state IN ('pending', 'resumable');
 
   CREATE TABLE credentials (
-    account INTEGER NOT NULL, server TEXT NOT NULL, purpose TEXT NOT NULL, created_at INTEGER NOT NULL,
-    tools TEXT NOT NULL,
+    account INTEGER NOT NULL REFERENCES accounts, server TEXT NOT NULL, purpose TEXT NOT NULL, secret TEXT NOT NULL,
+    created_at INTEGER NOT NULL, used_at INTEGER NOT NULL,
     PRIMARY KEY (account, server)
   ) STRICT;
 `;

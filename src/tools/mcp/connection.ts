@@ -1,4 +1,10 @@
-import { Client, type Tool as Listed, ProtocolError, SdkHttpError } from "@modelcontextprotocol/client";
+import {
+  Client,
+  InsufficientScopeError,
+  type Tool as Listed,
+  ProtocolError,
+  SdkHttpError,
+} from "@modelcontextprotocol/client";
 import type { McpConfig } from "../../config/config.ts";
 import { SECOND } from "../../runtime/clock.ts";
 import { codeOf, messageOf } from "../../runtime/errors.ts";
@@ -33,7 +39,7 @@ export class Connection {
 
   constructor(
     private readonly parts: McpParts,
-    config: McpConfig,
+    private readonly config: McpConfig,
     onEnd: () => void,
   ) {
     this.#link = config.command ? new StdioLink(parts, config) : new HttpLink(parts.clock, config);
@@ -41,7 +47,7 @@ export class Connection {
   }
 
   /** The server's tools, or why it cannot be used, in which case nothing of it is left. */
-  async open(seconds: number): Promise<ToolSpec[] | { fault: string }> {
+  async open(seconds: number): Promise<ToolSpec[] | { fault: string; unauthorized: boolean }> {
     try {
       return await this.#within(seconds, this.#closing.signal, async (limits) => {
         await this.#client.connect(this.#link, limits);
@@ -50,7 +56,7 @@ export class Connection {
     } catch (error) {
       const cause = this.#explain(error);
       await this.close();
-      return { fault: this.#withLastWords(cause) };
+      return { fault: this.#withLastWords(cause), unauthorized: this.#isUnauthorized(error) };
     }
   }
 
@@ -68,6 +74,7 @@ export class Connection {
       if (this.#isForgotten(error)) return undefined;
       if (error instanceof TooSlow) this.#closeIfHung(limits.start_seconds);
       const text = `The tool's server ${this.#explain(error)}.`;
+      if (this.#isUnauthorized(error)) return { text, failed: true, unauthorized: true };
       if (wasRefused(error)) return { text, failed: true };
       return { text: `${text} The call may have had its effect.`, failed: true, uncertain: true };
     }
@@ -120,6 +127,10 @@ export class Connection {
     }
   }
 
+  #isUnauthorized(error: unknown): boolean {
+    return this.config.sign_in !== undefined && error instanceof SdkHttpError && error.status === 401;
+  }
+
   /** The protocol asks for 404, and many servers answer 400. */
   #isForgotten(error: unknown): boolean {
     if (!(error instanceof SdkHttpError) || this.#link.sessionId === undefined) return false;
@@ -133,6 +144,7 @@ export class Connection {
     if (error instanceof ProtocolError) {
       return error.code === UNANSWERED ? "broke off its answer" : `refused: ${clean(error.message)}`;
     }
+    if (error instanceof InsufficientScopeError) return "refused, since the credential's scope is too narrow";
     if (error instanceof SdkHttpError) {
       const hint = error.status === 401 || error.status === 403 ? ", so it did not accept the credentials" : "";
       return `answered HTTP ${error.status}${hint}`;
@@ -150,5 +162,6 @@ export class Connection {
 /** Whether it is certain that the call did not run, or that the server has said how it ended. */
 function wasRefused(error: unknown): boolean {
   if (error instanceof ProtocolError) return error.code !== UNANSWERED;
+  if (error instanceof InsufficientScopeError) return true;
   return error instanceof SdkHttpError ? error.status < 500 : NOT_CONNECTED.test(codeOf(error));
 }

@@ -16,7 +16,7 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
   #closing: Promise<void> | undefined;
 
   constructor(clock: Clock, { url = "", headers }: McpConfig) {
-    super(new URL(url), { requestInit: { headers }, fetch: boundedFetch });
+    super(new URL(url), { requestInit: { headers }, fetch: askedOnly });
     this.#clock = clock;
   }
 
@@ -58,11 +58,13 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
   }
 }
 
-async function boundedFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
-  // Nothing that a server says unasked is used, so no stream is kept open for it.
-  if (init.method === "GET" && !new Headers(init.headers).has("last-event-id")) {
-    return new Response(null, { status: 405 });
-  }
+/** Nothing that a server says unasked is used, so no stream is kept open for it. */
+async function askedOnly(url: string | URL, init: RequestInit = {}): Promise<Response> {
+  const listens = init.method === "GET" && !new Headers(init.headers).has("last-event-id");
+  return listens ? new Response(null, { status: 405 }) : boundedFetch(url, init);
+}
+
+export async function boundedFetch(url: string | URL, init: RequestInit): Promise<Response> {
   const response = await fetch(url, {
     ...init,
     timeout: false,

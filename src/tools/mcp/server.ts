@@ -8,6 +8,11 @@ import type { McpParts } from "./link.ts";
 const FIRST_RETRY_MS = 2 * SECOND;
 const LONGEST_RETRY_MS = 5 * MINUTE;
 
+export const UNAVAILABLE: ToolResult = {
+  text: "The tool's server is not available, so the call was not made.",
+  failed: true,
+};
+
 export interface McpStatus {
   name: string;
   /** A server is `idle` before its first use, and again once it has been stopped. */
@@ -26,6 +31,7 @@ export class Server {
   #starting: Promise<Connection | undefined> | undefined;
   #specs: ToolSpec[] | undefined;
   #fault: string | undefined;
+  #unauthorized = false;
   #failedStarts = 0;
   #retryAt = 0;
   #closed = false;
@@ -45,6 +51,11 @@ export class Server {
   get status(): McpStatus {
     const state = this.#ready ? "running" : this.#fault ? "failed" : this.#starting ? "starting" : "idle";
     return { name: this.config.name, state, tools: this.#specs?.length, fault: this.#fault };
+  }
+
+  /** The result of a call for which it could not be started. */
+  get unavailable(): ToolResult {
+    return this.#unauthorized ? { ...UNAVAILABLE, unauthorized: true } : UNAVAILABLE;
   }
 
   /** Undefined until the server has started once. Only its first try is waited for. */
@@ -88,7 +99,7 @@ export class Server {
       if (this.#ready === connection) this.#ready = undefined;
       Promise.allSettled(this.#calls).then(() => this.#drop(connection));
     }
-    return { text: "The tool's server is not available, so the call was not made.", failed: true };
+    return this.unavailable;
   }
 
   async #connect(): Promise<Connection | undefined> {
@@ -111,6 +122,7 @@ export class Server {
     this.#connections.add(connection);
     const opened = await connection.open(this.config.start_seconds);
     if (this.#closed) return undefined;
+    this.#unauthorized = "fault" in opened && opened.unauthorized;
     if ("fault" in opened) {
       this.#connections.delete(connection);
       this.#onFailedStart(opened.fault);
@@ -128,7 +140,8 @@ export class Server {
   #onFailedStart(cause: string): void {
     const { clock, log } = this.parts;
     this.#fault = `the MCP server ${this.config.name} ${cause}`;
-    if (++this.#failedStarts === 1) log.error(this.#fault);
+    // A person's credential that has lapsed is no fault for the operator.
+    if (++this.#failedStarts === 1 && !this.#unauthorized) log.error(this.#fault);
     const wait = backoffMs(this.#failedStarts, FIRST_RETRY_MS, LONGEST_RETRY_MS);
     this.#retryAt = clock.now() + wait;
     // While its tools are unknown, no call can come to start it.

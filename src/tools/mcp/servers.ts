@@ -37,11 +37,11 @@ export class McpServers {
     }
   }
 
-  /** The tools that `wanted` names as SERVER or SERVER/TOOL, less those of servers that cannot start. */
+  /** The tools that `wanted` names as SERVER or SERVER/TOOL, less those of servers that cannot start or need a sign-in. */
   async tools(wanted: readonly string[], signal: AbortSignal): Promise<Tool[]> {
     signal.throwIfAborted();
     const byServer = Map.groupBy(wanted, (entry) => entry.split("/", 1)[0] ?? "");
-    const names = [...byServer.keys()].filter((name) => this.#servers.has(name)).sort();
+    const names = [...byServer.keys()].filter((name) => this.#isShared(name)).sort();
     if (names.length === 0) return [];
     const lists = await abortable(Promise.all(names.map((name) => this.#list(name))), signal);
     return names.flatMap((server, index) => {
@@ -63,6 +63,11 @@ export class McpServers {
     await Promise.all([...this.#servers.values(), ...this.#retiring].map((server) => server.close()));
   }
 
+  #isShared(name: string): boolean {
+    const server = this.#servers.get(name);
+    return server !== undefined && server.config.sign_in === undefined;
+  }
+
   async #list(name: string): Promise<ToolSpec[] | undefined> {
     const server = this.#servers.get(name);
     const specs = await server?.list();
@@ -72,11 +77,11 @@ export class McpServers {
   #toolOf(server: string, spec: ToolSpec): Tool {
     return {
       ...spec,
-      name: this.#nameFor(server, spec.name),
+      name: this.nameFor(server, spec.name),
       source: `${server}/${spec.name}`,
       // Looked up for each call, since a turn may outlast a reload.
       run: async (input, { signal }) =>
-        this.#servers.get(server)?.call(spec.name, input, signal) ?? {
+        (this.#isShared(server) ? this.#servers.get(server)?.call(spec.name, input, signal) : undefined) ?? {
           text: "The tool's server is no longer configured, so the call was not made.",
           failed: true,
         },
@@ -84,7 +89,7 @@ export class McpServers {
   }
 
   /** It depends on no other tool, so a server that comes or goes at run time renames nothing. */
-  #nameFor(server: string, tool: string): string {
+  nameFor(server: string, tool: string): string {
     const name = `${server}_${tool}`;
     const valid = name.replace(/[^\w-]+/g, "_");
     const mayBeAnothers = this.#servers
@@ -107,6 +112,6 @@ export class McpServers {
   }
 }
 
-function connectionOf({ command, cwd, env, url, headers, fault }: McpConfig): object {
-  return { command, cwd, env, url, headers, fault };
+function connectionOf({ command, cwd, env, url, headers, sign_in, fault }: McpConfig): object {
+  return { command, cwd, env, url, headers, sign_in, fault };
 }

@@ -1,0 +1,152 @@
+import type { Gateway } from "../gateway.ts";
+import { noticesIn } from "../notices/index.ts";
+import { type Account, accountById } from "../people/accounts.ts";
+import { OperatorError } from "../runtime/errors.ts";
+import { type Credential, purposeOf } from "./credentials.ts";
+import { linkOfRequest } from "./places.ts";
+import { shownInput } from "./questions.ts";
+import {
+  type AuthRequest,
+  OPEN,
+  type RequestKind,
+  type RequestState,
+  requestByCode,
+  selectRequests,
+} from "./records.ts";
+
+type Who = Pick<Account, "id" | "channel" | "sender" | "name">;
+
+export interface RequestFilter {
+  state?: RequestState | "open";
+  kind?: RequestKind;
+  channel?: string;
+  /** As requester or subject. */
+  account?: number;
+  /** The `next` of the page before. */
+  after?: string;
+  limit?: number;
+}
+
+/** A request as the operator sees it, without its sign-in link or anybody's words. */
+export interface RequestView
+  extends Pick<
+    AuthRequest,
+    | ("code" | "kind" | "state" | "channel" | "conversation" | "turn" | "agent" | "tool" | "server")
+    | ("decided_by" | "resume" | "resume_at" | "child" | "created_at" | "expires_at")
+  > {
+  requester: Who | undefined;
+  subject: Who | undefined;
+  /** Only of an approval, since the others are not the operator's to judge. */
+  input: string | undefined;
+  /** The messages that carried its question. There are none if the throttle held it back. */
+  deliveries: { channel: string; chat: string; state: string; platform_id: string | null }[];
+}
+
+export interface CredentialView extends Omit<Credential, "secret" | "purpose">, Omit<Who, "id"> {
+  /** False if the server's settings have changed since, so that its owner has to sign in again. */
+  usable: boolean;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  next: string | undefined;
+}
+
+const OPERATOR = { id: "(operator)" };
+const PAGE = 50;
+const LARGEST_PAGE = 200;
+
+/** Newest first. */
+export function listRequests(gateway: Gateway, filter: RequestFilter = {}): Page<RequestView> {
+  const { state, kind = null, channel = null, account = null, after, limit } = filter;
+  const size = sizeOf(limit);
+  const [time, code] = placeOf(after, Number.MAX_SAFE_INTEGER);
+  const open = state === "open" || state === "pending" || state === "resumable";
+  // The plus keeps SQLite off the index of all requests, where the few open ones have their own.
+  const condition = `${open ? `${OPEN} AND +` : ""}created_at <= ?1 AND (created_at < ?1 OR code < ?2)
+    AND (?3 IS NULL OR state = ?3) AND (?4 IS NULL OR kind = ?4) AND (?5 IS NULL OR c.channel = ?5)
+    AND (?6 IS NULL OR ?6 IN (requester, subject)) ORDER BY ${open ? "+" : ""}created_at DESC, code DESC LIMIT ?7`;
+  const exact = state === "open" ? null : (state ?? null);
+  const found = selectRequests(gateway.store, condition, time, code, exact, kind, channel, account, size + 1);
+  const items = found.slice(0, size).map((request) => viewOf(gateway, request));
+  const last = items.at(-1);
+  return { items, next: last && found.length > size ? `${last.created_at}:${last.code}` : undefined };
+}
+
+/** The operator is an admin of every channel, and so can no more confirm or sign in for someone than one of them. */
+export async function actOnRequest(gateway: Gateway, code: string, action: "grant" | "deny" | "resume"): Promise<void> {
+  const { store, approvals } = gateway;
+  const say = noticesIn("en").approval;
+  const request = requestByCode(store, code);
+  if (!request) throw new OperatorError("There is no request with that code.");
+  if (action === "grant" && request.kind !== "approval") throw new OperatorError(say.notYours);
+  if (action === "resume" && request.state === "pending") throw new OperatorError(say.notGranted);
+  if (action !== "deny" && !linkOfRequest(gateway, request)) throw new OperatorError(say.askerGone(request.tool));
+  const decision =
+    action === "resume"
+      ? approvals.resume(request, OPERATOR)
+      : approvals.decide(request, action === "grant" ? "granted" : "denied", OPERATOR);
+  if (!decision) throw new OperatorError(action === "resume" ? say.notResumable : say.alreadyDecided);
+  await store.insist(() => store.commit(decision));
+}
+
+/** Who has signed in where, by account. */
+export function listCredentials(
+  { store, config }: Gateway,
+  { server, account, after, limit }: { server?: string } & Pick<RequestFilter, "account" | "after" | "limit"> = {},
+): Page<CredentialView> {
+  const size = sizeOf(limit);
+  const sql = `SELECT account, server, purpose, created_at, used_at, channel, sender, name
+    FROM credentials CROSS JOIN accounts ON id = account WHERE (account, server) > (?1, ?2)
+    AND (?3 IS NULL OR server = ?3) AND (?4 IS NULL OR account = ?4) ORDER BY account, server LIMIT ?5`;
+  const values = [...placeOf(after, 0), server ?? null, account ?? null, size + 1];
+  const found = store.all<Omit<CredentialView, "usable"> & { purpose: string }>(sql, ...values);
+  const items = found.slice(0, size).map(({ purpose, ...row }) => {
+    const settings = config().mcp.get(row.server);
+    return { ...row, usable: settings !== undefined && purposeOf(settings) === purpose };
+  });
+  const last = items.at(-1);
+  return { items, next: last && found.length > size ? `${last.account}:${last.server}` : undefined };
+}
+
+export async function revokeCredential(
+  { store, credentials }: Gateway,
+  account: number,
+  server: string,
+): Promise<void> {
+  if (!(await store.commit(() => credentials.signOut(account, server))))
+    throw new OperatorError("That account is not signed in to that server.");
+}
+
+function viewOf(gateway: Gateway, request: AuthRequest): RequestView {
+  const { store } = gateway;
+  const { request: _event, call: _call, ticket: _ticket, workspace: _workspace, ...record } = request;
+  const { answer_in: _place, sequel: _sequel, ...shown } = record;
+  const who = (id: number | null): Who | undefined => {
+    const account = accountById(store, id ?? 0);
+    return account && { id: account.id, channel: account.channel, sender: account.sender, name: account.name };
+  };
+  // In the chat that asked, the question is one of the turn's own replies.
+  const sql = `SELECT channel, chat, state, platform_id FROM deliveries d CROSS JOIN conversations c ON c.id = conversation
+    WHERE d.id IN (SELECT value FROM json_each(?) UNION SELECT id FROM deliveries WHERE turn = ? AND instr(plain, ?))
+    ORDER BY d.id`;
+  return {
+    ...shown,
+    requester: who(request.requester),
+    subject: who(request.subject),
+    input: request.kind === "approval" ? shownInput(gateway, request) : undefined,
+    deliveries: store.all(sql, JSON.stringify(request.deliveries ?? []), request.turn, request.code),
+  };
+}
+
+function sizeOf(limit: number = PAGE): number {
+  if (Number.isInteger(limit) && limit >= 1 && limit <= LARGEST_PAGE) return limit;
+  throw new OperatorError(`A page holds 1 to ${LARGEST_PAGE} items.`);
+}
+
+function placeOf(after: string | undefined, start: number): [number, string] {
+  if (after === undefined) return [start, ""];
+  const [, number, name] = /^(\d{1,15}):(.+)$/.exec(after) ?? [];
+  if (!number || !name) throw new OperatorError("That is not the `next` of a page.");
+  return [Number(number), name];
+}
