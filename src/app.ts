@@ -172,6 +172,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
       logs.settings = { ...config.log, ...options.log, debugged: new Set(debugged) };
       models.reconcile(config.models);
       mcp.reconcile(config.mcp);
+      agents.reconcile();
       await swapChannels();
       gateway.knowledge.reconcile(config);
       gateway.reminders.reconcile();
@@ -259,5 +260,5 @@ async function closeParts(gateway: Gateway): Promise<void> {
   const { logins, approvals, reminders, summaries, models, hooks, media, mcp, knowledge, credentials, tokens } =
     gateway;
   for (const part of [logins, approvals, reminders, summaries, models, hooks]) part.close();
-  await Promise.all([media, mcp, knowledge, credentials, tokens].map((part) => part.close()));
+  await Promise.all([gateway.agents, media, mcp, knowledge, credentials, tokens].map((part) => part.close()));
 }

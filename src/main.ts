@@ -65,7 +65,7 @@ action(
       const { closest } = await import("fastest-levenshtein");
       const likely = closest(
         unknown,
-        program.commands.map((command) => command.name()).filter((name) => name !== "extract"),
+        program.commands.map((command) => command.name()).filter((name) => name !== "extract" && name !== "mcp"),
       );
       throw new OperatorError(`There is no such command. Did you mean ${likely}? \`turnpike --help\` lists them.`);
     }
@@ -112,7 +112,7 @@ action<{ limit: number }>(
 action(
   program
     .command("doctor")
-    .description("make real requests to each model and channel, and name each fault's cure")
+    .description("make real requests to each model, external agent and channel, and name each fault's cure")
     .option(...JSON_REPORT),
   async (options) => (await import("./cli/doctor.ts")).doctor(options, start),
 );
@@ -201,6 +201,8 @@ action(secrets.command("migrate").description("move secrets typed into the confi
 
 // Not for people: the server starts this to read one attachment.
 action(program.command("extract", { hidden: true }), async () => (await import("./media/extract/child.ts")).extract());
+// Nor this: an external agent starts it as its MCP server.
+action(program.command("mcp", { hidden: true }), async () => (await import("./cli/mcp.ts")).serveMcp());
 
 try {
   await program.parseAsync();

@@ -1,9 +1,12 @@
 import type { ToolSpec } from "../tools/tool.ts";
+import type { AgentFailure } from "./acp/failure.ts";
 import type { ModelError, ModelFailure, ToolCall, Usage } from "./models/model.ts";
 
 /** Tagged, so that what Turnpike added can later be told from what a person said. */
 export type InputPart =
-  | { tag: "said" | "context" | "quote" | "heard" | "attachment" | "summary"; text: string }
+  | { tag: "said" | "context" | "quote" | "heard" | "summary"; text: string }
+  /** `file` is the attachment, if the agent is to be given the file itself. */
+  | { tag: "attachment"; text: string; file?: number }
   /** A recalled memory. `digest` is of its whole text as it was then. */
   | { tag: "memory"; text: string; memory: number; digest: number }
   /** `text` names the image. Its bytes stay in the attachment. */
@@ -80,6 +83,8 @@ export type AgentEnding =
   | { kind: "tool-loop" | "bad-call" }
   /** One of the request's signals ended. */
   | { kind: "interrupted" }
+  /** An external agent gave no whole answer. */
+  | { kind: "broke"; failure: AgentFailure; detail: string }
   | { kind: "failed"; failure: ModelFailure; detail: string };
 
 /** What the session is to lose. */
@@ -106,6 +111,10 @@ export interface AgentResult extends Losses {
   sightFailure?: ModelError;
   /** The session is near the end of the context or past it, and should be summarised. */
   crowded: boolean;
+  /** What else the chat is to be told. */
+  notes?: string[];
+  /** What the operator should know of a turn that has not failed. */
+  detail?: string;
 }
 
 export interface Summary {

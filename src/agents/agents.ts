@@ -1,5 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { Clock } from "../contract/index.ts";
+import type { Services } from "../runtime/services.ts";
+import type { Pool } from "./acp/pool.ts";
 import type { Agent } from "./agent.ts";
 import type { Candidate } from "./asker.ts";
 import { ModelAgent } from "./model-agent.ts";
@@ -12,6 +14,7 @@ const FOR_ADMINS: readonly ModelFailure[] = ["key", "balance"];
 export class Agents {
   /** By the model itself, so that changed settings start afresh. */
   readonly #candidates = new WeakMap<Model, Candidate>();
+  #pool: Promise<Pool> | undefined;
 
   /** `needsAdmin` is called once for each trouble. For a key or a balance, it is called again after the model has worked. */
   constructor(
@@ -30,6 +33,21 @@ export class Agents {
           );
     const [first, ...others] = withFallbacks(choice.model);
     return first && new ModelAgent(this.clock, [first, ...others], withFallbacks(choice.visionModel), config.tools);
+  }
+
+  /** The processes of external agents. Nothing of them is loaded before the first is needed. */
+  pool(services: Services): Promise<Pool> {
+    this.#pool ??= import("./acp/pool.ts").then(({ Pool }) => new Pool(services));
+    return this.#pool;
+  }
+
+  /** Call once a new config is in force. */
+  async reconcile(): Promise<void> {
+    (await this.#pool)?.reconcile();
+  }
+
+  async close(): Promise<void> {
+    await (await this.#pool)?.close();
   }
 
   #candidate(name: string): Candidate | undefined {

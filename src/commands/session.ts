@@ -1,5 +1,6 @@
 import { ModelError } from "../agents/models/model.ts";
 import { estimateTokens, summaryEntry } from "../agents/prompt.ts";
+import { isExternalAgent } from "../config/features/external-agents.ts";
 import { showTyping } from "../outbox/signs.ts";
 import { localMinute } from "../runtime/calendar.ts";
 import { toolsFor } from "../tools/toolbox.ts";
@@ -42,6 +43,7 @@ export const session = simple("This conversation's size.", ({ store }, turn) => 
 export const compact = simple("Replace the history with a summary.", async (gateway, turn) => {
   const { store } = gateway;
   const { notices } = turn;
+  if (isExternalAgent(turn.config, turn.agent)) return notice(notices.external.compactsItself);
   await gateway.memories.screen(turn);
   const binding = bindingOf(store, turn);
   const { session } = binding;

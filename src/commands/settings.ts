@@ -1,9 +1,13 @@
 import * as z from "zod";
+import { isExternalAgent } from "../config/features/external-agents.ts";
 import { workspaceOf } from "../tools/workspace.ts";
 import { bindingOf, chooseModel } from "../turn/sessions.ts";
 import { notice } from "../turn/turn.ts";
 import { usedIn } from "../turn/usage.ts";
 import { command, type Family, refuse, simple } from "./command.ts";
+
+const external = (): Promise<typeof import("../agents/acp/model-commands.ts")> =>
+  import("../agents/acp/model-commands.ts");
 
 export const model: Family = {
   "": command({
@@ -12,8 +16,10 @@ export const model: Family = {
     usage: "[NAME]",
     fromWords: (name) => ({ name }),
     confirm: ({ name }) => Boolean(name),
-    run({ store }, turn, { name: argument }) {
+    async run(gateway, turn, { name: argument }) {
+      const { store } = gateway;
       const { notices, config, actor, link } = turn;
+      if (isExternalAgent(config, turn.agent)) return (await external()).model(gateway, turn, argument);
       const binding = bindingOf(store, turn);
       if (binding.model === undefined) return notice(notices.noModel);
       if (!argument) return notice(notices.currentModel(binding.model));
@@ -28,8 +34,9 @@ export const model: Family = {
   }),
 };
 
-export const models = simple("The models.", ({ store }, turn) => {
-  const current = bindingOf(store, turn).model;
+export const models = simple("The models.", async (gateway, turn) => {
+  if (isExternalAgent(turn.config, turn.agent)) return (await external()).models(gateway, turn);
+  const current = bindingOf(gateway.store, turn).model;
   const lines = [...turn.config.models.values()].map(
     ({ name, model }) => `${name === current ? "▸" : "•"} ${name}${model ? ` (${model})` : ""}`,
   );
@@ -40,6 +47,8 @@ export const models = simple("The models.", ({ store }, turn) => {
 export const config = simple("This chat's settings.", ({ store }, turn) => {
   const { link, actor, address } = turn;
   const {
+    preset,
+    show_progress,
     tools,
     auto_approve,
     vision_model = address.channel.config.vision_model,
@@ -47,9 +56,10 @@ export const config = simple("This chat's settings.", ({ store }, turn) => {
   const settings = {
     agent: turn.agent,
     model: bindingOf(store, turn).model,
-    vision_model,
-    tools,
-    auto_approve,
+    // A command line may hold a secret.
+    ...(isExternalAgent(turn.config, turn.agent)
+      ? { preset, show_progress, overhear: link.overhear }
+      : { vision_model, tools, auto_approve }),
     ...(address.conversation.kind === "group" && { respond: link.respond, history: link.history }),
     allow_model_change: link.allow_model_change,
     streaming: address.channel.config.streaming,

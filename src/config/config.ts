@@ -60,7 +60,8 @@ export interface McpConfig extends McpSettings, SecretOwner {
   cwd: string;
 }
 
-export interface AgentConfig extends AgentSettings {
+/** It has a `command`, with its preset applied, if it is an external agent. */
+export interface AgentConfig extends AgentSettings, SecretOwner {
   name: string;
 }
 

@@ -1,4 +1,5 @@
 import { defaultBaseUrl, providers } from "../agents/models/presets.ts";
+import { isProgram } from "./features/external-agents.ts";
 import { withPlainDigits } from "./fields.ts";
 import type { Finding } from "./findings.ts";
 import { BUILT_IN_TOOLS, type Settings } from "./schema.ts";
@@ -7,6 +8,9 @@ import { type Path, tablesIn, type Values, valueAt } from "./tables.ts";
 
 /** The agent of a file that defines none. */
 export const IMPLICIT_AGENT = "assistant";
+
+const FOR_MODELS = /^(model|vision_model|tools|auto_approve|(sender_)?(daily|monthly)_(tokens|cost))$/;
+const FOR_PROGRAMS = /^(env|show_progress)$/;
 
 /** Names that lead nowhere. It reads the document, not the settings, so that these come with all other errors. */
 export function* brokenNames(document: Values): Generator<Finding> {
@@ -35,7 +39,9 @@ export function* brokenNames(document: Values): Generator<Finding> {
       yield* refersTo("models", path, other);
     }
   }
-  for (const [name, { model, vision_model }] of tablesIn(document.agents)) {
+  for (const [name, agent] of tablesIn(document.agents)) {
+    if (isProgram(agent)) continue;
+    const { model, vision_model } = agent;
     const path = ["agents", name, "model"];
     if (model === undefined && models.length > 1) {
       yield { path, message: "is needed, since there are several models", cure: chooseFrom(model, models) };
@@ -101,6 +107,36 @@ export function* unreachable(document: Values): Generator<Finding> {
       const cure = `Remove it, or use ${hasUrl ? "headers" : "env"}.`;
       yield { path: [...path, key], message: `has no effect on a server with a ${hasUrl ? "url" : "command"}`, cure };
     }
+  }
+}
+
+/** Settings of one kind of agent on the other kind, where they would silently do nothing. */
+export function* mixedAgents(document: Values): Generator<Finding> {
+  for (const [name, agent] of tablesIn(document.agents)) {
+    const at = (key: string): Path => ["agents", name, key];
+    if (!isProgram(agent)) {
+      for (const key of Object.keys(agent).filter((key) => FOR_PROGRAMS.test(key))) {
+        yield { path: at(key), message: "has no effect on an agent without a command", cure: "Remove it." };
+      }
+      continue;
+    }
+    for (const key of Object.keys(agent).filter((key) => FOR_MODELS.test(key))) {
+      const cure = "Remove it. The program's own settings choose its model, tools and limits.";
+      yield { path: at(key), message: "has no effect on an agent with a command or a preset", cure };
+    }
+    if (valueAt(agent, ["command", 0]) === "")
+      yield { path: at("command"), message: "names no program", cure: "Fill it in." };
+    if (/^none$/i.test(String(agent.workspace)))
+      yield {
+        path: at("workspace"),
+        message: "leaves the program nowhere to run",
+        cure: "Remove it, or name a folder.",
+      };
+  }
+  for (const [index, { agent, respond }] of tablesIn(document.links)) {
+    if (respond !== "auto" || !isProgram(valueAt(document.agents, [String(agent)]) as Values)) continue;
+    const cure = 'Use "mentions", or "always": the agent may then choose to stay silent.';
+    yield { path: ["links", index, "respond"], message: "cannot be auto for an agent that has no model to ask", cure };
   }
 }
 

@@ -16,6 +16,10 @@ const DERIVED = [
   ["models", "base_url"],
   ["models", "concurrency"],
   ["agents", "workspace"],
+  ["agents", "preset"],
+  ["agents", "command"],
+  ["agents", "env"],
+  ["agents", "tools"],
   ["mcp", "cwd"],
   ["channels", "public_url"],
 ] as const;

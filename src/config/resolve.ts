@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { withPreset } from "../agents/acp/presets.ts";
 import { defaultBaseUrl } from "../agents/models/presets.ts";
 import type { Definition } from "../contract/index.ts";
 import { isLocal } from "../runtime/addresses.ts";
@@ -79,7 +80,7 @@ function isDisabled(owner: Owner): boolean {
  * no longer resolves is not among them: that is how a secret is revoked.
  */
 export function breaksWhatWorks(previous: Config, next: Config): Problem[] {
-  const named = (["models", "mcp", "channels"] as const).flatMap((group) =>
+  const named = (["models", "agents", "mcp", "channels"] as const).flatMap((group) =>
     [...next[group].keys()].map((name) => [group, name]),
   );
   return [...named, ["transcription"], ["metrics"]].flatMap((path) => {
@@ -114,11 +115,17 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
         secrets: {},
       };
     }),
-    agents: byName(settings.agents, ({ workspace, ...agent }, name) => ({
-      ...agent,
-      name,
-      workspace: /^(channel|none)$/i.test(workspace) ? workspace.toLowerCase() : pathFrom(file, workspace),
-    })),
+    agents: byName(settings.agents, ({ workspace, ...agent }, name) => {
+      const { command, ...launch } = withPreset(agent);
+      return {
+        ...agent,
+        ...launch,
+        ...(command && { command: command.with(0, programFrom(file, command[0] ?? "")), tools: [] }),
+        name,
+        workspace: /^(channel|none)$/i.test(workspace) ? workspace.toLowerCase() : pathFrom(file, workspace),
+        secrets: {},
+      };
+    }),
     mcp: byName(settings.mcp, (server, name) => ({
       ...structuredClone(server),
       name,
@@ -145,6 +152,11 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
     faults: [],
     watchedFiles: [...hookFiles, ...definitions.filter(isExternal).flatMap(({ source }) => source.files)],
   };
+}
+
+/** An agent runs in its workspace, where it could write a program of its own under a relative path. */
+function programFrom(file: string, program: string): string {
+  return program.includes("/") ? pathFrom(file, program) : program;
 }
 
 function adapterFault(owner: ChannelConfig): Fault[] {

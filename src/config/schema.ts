@@ -258,7 +258,12 @@ const link = z.strictObject({
     .default("mentions")
     .describe("What starts a turn in a group. With auto, the model is asked whether to answer."),
   history: z.enum(["shared", "per-sender"]).default("shared").describe("Whether a group's members share one history."),
-  allow_users: z.array(id).optional().describe("Narrows who may speak to the bot here, besides admins."),
+  allow_users: z
+    .array(id)
+    .optional()
+    .describe(
+      "Narrows who may speak to the bot here, besides admins. Without it, an external agent admits only admins.",
+    ),
   prompt: z.string().optional().describe("Added to the agent's prompt."),
   allow_model_change: z.boolean().default(false).describe("Whether people other than admins may use /model here."),
   reply: z

@@ -3,12 +3,14 @@ import {
   brokenNames,
   deadEnds,
   IMPLICIT_AGENT,
+  mixedAgents,
   repeatedLinks,
   unknownTools,
   unpricedLimits,
   unreachable,
 } from "./cross-check.ts";
 import { explain } from "./explain.ts";
+import { isProgram } from "./features/external-agents.ts";
 import { memoryErrors } from "./features/memory.ts";
 import { signInErrors } from "./features/requests.ts";
 import { scheduleErrors } from "./features/times.ts";
@@ -32,6 +34,7 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
     brokenNames(document),
     unknownTools(document),
     unreachable(document),
+    mixedAgents(document),
     repeatedLinks(document),
     memoryErrors(document),
     signInErrors(document),
@@ -54,6 +57,6 @@ function withImpliedNames(settings: Settings): Settings {
     for (const channel of Object.values(settings.channels)) channel.agent = IMPLICIT_AGENT;
   }
   const [onlyModel] = Object.keys(settings.models);
-  for (const agent of Object.values(settings.agents)) agent.model ??= onlyModel;
+  for (const agent of Object.values(settings.agents)) if (!isProgram(agent)) agent.model ??= onlyModel;
   return settings;
 }

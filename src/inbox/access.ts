@@ -1,4 +1,5 @@
 import type { ChannelConfig, Config } from "../config/config.ts";
+import { isExternalAgent } from "../config/features/external-agents.ts";
 import { type LinkSettings, schemas } from "../config/schema.ts";
 import type { Conversation, MessageEvent, Sender } from "../contract/index.ts";
 
@@ -47,8 +48,10 @@ export function checkAccess(
   }
   const link = linkOf(config, channel, conversation, chatIds);
   if (!link) return { refusal: "no-link" };
-  if (link.allow_users && !isAdmin(channel, sender)) {
-    const named = link.allow_users.some((id) => id === "*" || (id === sender.id && sender.role !== "anonymous"));
+  // An external agent has a shell, and so the rights of the user that runs Turnpike.
+  const admitted = link.allow_users ?? (isExternalAgent(config, link.agent) ? [] : undefined);
+  if (admitted && !isAdmin(channel, sender)) {
+    const named = admitted.some((id) => id === "*" || (id === sender.id && sender.role !== "anonymous"));
     if (!named) return { refusal: "not-in-link" };
   }
   return { link };

@@ -2,6 +2,7 @@ import type { ModelFailure } from "../agents/models/model.ts";
 import type { MediaFailure } from "../media/media.ts";
 import type { CallState } from "../tools/journal.ts";
 import type { Totals } from "../turn/usage.ts";
+import * as externalAgents from "./external-agents.ts";
 import * as memory from "./memory.ts";
 import * as people from "./people.ts";
 import * as requests from "./requests.ts";
@@ -11,6 +12,7 @@ const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals):
   `${promptTokens} tokens in (${cachedTokens} cached), ${completionTokens} out${cost ? `, cost ${Number(cost.toFixed(cost < 1 ? 6 : 2))}` : ""}`;
 
 export const en = {
+  ...externalAgents.en,
   ...memory.en,
   ...people.en,
   ...requests.en,

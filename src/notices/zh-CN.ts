@@ -1,5 +1,6 @@
 import type { Totals } from "../turn/usage.ts";
 import type { Notices } from "./en.ts";
+import * as externalAgents from "./external-agents.ts";
 import * as memory from "./memory.ts";
 import * as people from "./people.ts";
 import * as requests from "./requests.ts";
@@ -9,6 +10,7 @@ const totals = ({ promptTokens, cachedTokens, completionTokens, cost }: Totals):
   `输入 ${promptTokens} token（缓存 ${cachedTokens}），输出 ${completionTokens}${cost ? `，费用 ${Number(cost.toFixed(cost < 1 ? 6 : 2))}` : ""}`;
 
 export const zhCN: Notices = {
+  ...externalAgents.zhCN,
   ...memory.zhCN,
   ...people.zhCN,
   ...requests.zhCN,

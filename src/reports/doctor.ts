@@ -14,10 +14,11 @@ export interface Diagnosis extends Finding {
 // Long enough for a small board to load a model.
 const MODEL_MS = 3 * MINUTE;
 
-/** Makes real requests to every model, channel and MCP server at once, or to the one that is `only` wanted. No running connection is disturbed. */
+/** Makes real requests to every model, external agent, channel and MCP server at once, or to the one that is `only` wanted. No running connection is disturbed. */
 export async function diagnose(gateway: Gateway, signal: AbortSignal, only?: string): Promise<Diagnosis[]> {
   const { liveConfig, redactor } = gateway;
-  const { models, channels, mcp, warnings, delivery } = liveConfig.current;
+  const { models, agents, channels, mcp, warnings, delivery, external_agents } = liveConfig.current;
+  const external = [...agents.values()].filter(({ command }) => command);
   const examine = async (
     subject: string,
     ms: number,
@@ -49,6 +50,12 @@ export async function diagnose(gateway: Gateway, signal: AbortSignal, only?: str
     ...[...models.keys()].map((name) =>
       examine(`models.${name}`, MODEL_MS, (signal) => tryModel(gateway, name, signal)),
     ),
+    ...external.map(({ name }) =>
+      // It may first wait for a place as long as it then has to start, and names either delay itself.
+      examine(`agents.${name}`, 3 * external_agents.start_seconds * SECOND, async (signal) =>
+        (await import("../agents/acp/probe.ts")).tryAgent(gateway, name, signal),
+      ),
+    ),
     ...[...channels.values()].map((config) =>
       examine(`channels.${config.name}`, delivery.timeout_seconds * SECOND, (signal) =>
         tryChannel(gateway, config, signal),
@@ -60,7 +67,7 @@ export async function diagnose(gateway: Gateway, signal: AbortSignal, only?: str
   return [
     ...(liveConfig.refusal ?? []).map((problem) => ofConfig("fail", describeProblem(problem))),
     ...warnings.map((problem) => ofConfig("warning", describeProblem(problem))),
-    ...(models.size === 0
+    ...(models.size + external.length === 0
       ? [ofConfig("fail", "there is no model", "Add a [models.NAME] table with its base_url.")]
       : []),
     ...(channels.size === 0 ? [ofConfig("warning", "there is no channel", "Add a [channels.NAME] table.")] : []),

@@ -159,7 +159,7 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
     );
     held?.write();
   };
-  return { ...ending, ...held, detail: ending.detail ?? result.sightFailure?.message, replies, write };
+  return { ...ending, ...held, detail: ending.detail ?? result.detail ?? result.sightFailure?.message, replies, write };
 }
 
 /** How the turn ends if one of its calls has to wait, or has been denied. */

@@ -1,4 +1,5 @@
 import type { InputPart, UserEntry } from "../agents/agent.ts";
+import { isExternalAgent } from "../config/features/external-agents.ts";
 import type { MessageEvent, Part } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { type Heard, heardSince } from "../inbox/heard.ts";
@@ -53,8 +54,11 @@ export async function gatherContext(
     else context.said.push({ message, text: hooked.event.text, quote: hooked.event.quote });
   }
 
-  const heard = heardSince(gateway, turn.address.conversation.id, heardAfter);
-  context.heardUntil = heard.at(-1)?.id;
+  const unheard = heardSince(gateway, turn.address.conversation.id, heardAfter);
+  context.heardUntil = unheard.at(-1)?.id;
+  // Whoever can put words before an agent that has a shell can try to steer it.
+  const overhears = turn.link.overhear || !isExternalAgent(turn.config, turn.agent);
+  const heard = unheard.filter(({ injected, sender }) => overhears || injected || sender.id === turn.actor.id);
   if (heard.length > 0) context.heard = await describeHeard(gateway, turn, heard, await roomBytes());
   return context;
 }
@@ -99,7 +103,9 @@ export async function describeTurn(
     ),
   );
   const attachments = read.flat();
-  const described = await describeAttachments(gateway, turn, attachments, roomBytes);
+  let described = await describeAttachments(gateway, turn, attachments, roomBytes);
+  if (attachments.length > 0 && isExternalAgent(turn.config, turn.agent))
+    described = (await import("../agents/acp/attachments.ts")).withFiles(gateway, turn, described);
 
   const said = context.said.map(({ text }) => text).join("\n");
   const topic = [

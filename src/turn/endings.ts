@@ -37,6 +37,8 @@ export function conclude(turn: LinkedTurn, { ending, text }: AgentResult, seen: 
       const told = text ? `${notices.cutOff}${ending.failure === "overflow" ? "" : ` ${cause}`}` : cause;
       return failed(`model-${ending.failure}`, told, ending.detail);
     }
+    case "broke":
+      return failed(`agent-${ending.failure}`, notices.external.failed[ending.failure], ending.detail);
     case "length":
       return { ...failed("length", notices.tooLongAnswer), outcome: text ? "replied" : "failed" };
     case "thought":
@@ -72,5 +74,5 @@ export function footnotes({ notices }: LinkedTurn, result: AgentResult): string[
   const unseen = sightFailure ? notices.sightFailed(notices.modelFailed[sightFailure.kind]) : notices.cannotSee;
   const answered = ending.kind !== "failed" && ending.kind !== "interrupted";
   const notes = [answered && blind && unseen, (refused > 0 || summaryRefused) && notices.historyRefused];
-  return notes.filter((note) => note !== false);
+  return [...notes.filter((note) => note !== false), ...(result.notes ?? [])];
 }

@@ -1,5 +1,6 @@
 import type { AgentResult, HistoryEntry, Summary } from "../agents/agent.ts";
 import { imagesIn, withoutImages } from "../agents/prompt.ts";
+import { isExternalAgent } from "../config/features/external-agents.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
 import type { LinkedTurn } from "./turn.ts";
@@ -9,7 +10,7 @@ export interface Binding {
   key: [conversation: number, owner: string, agent: string];
   session: number | null;
   heardUntil: number;
-  /** The name under `[models]` that is in force. It is the conversation's, whoever owns the history. */
+  /** The name under `[models]`, or among an external agent's, that is in force. It is the conversation's, whoever owns the history. */
   model: string | undefined;
 }
 
@@ -38,7 +39,8 @@ export function bindingOf(
     );
   const row = rowOf(key[1]);
   const chosen = (key[1] === SHARED ? row : rowOf(SHARED))?.model;
-  const model = chosen && config.models.has(chosen) ? chosen : config.agents.get(agent)?.model;
+  const model =
+    chosen && (config.models.has(chosen) || isExternalAgent(config, agent)) ? chosen : config.agents.get(agent)?.model;
   return { key, session: row?.session ?? null, heardUntil: row?.heardUntil ?? 0, model };
 }
 

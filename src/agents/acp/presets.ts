@@ -1,0 +1,39 @@
+import { basename } from "node:path";
+
+interface Preset {
+  command: [program: string, ...string[]];
+  /** Added to a command that does not have this flag. */
+  flag?: [name: string, value: string];
+  env?: Record<string, string>;
+}
+
+/** Left to themselves, all of these run commands or change files without asking. */
+const PRESETS: Record<string, Preset> = {
+  opencode: {
+    command: ["opencode", "acp"],
+    env: { OPENCODE_PERMISSION: '{"bash":"ask","edit":"ask","webfetch":"ask","external_directory":"ask"}' },
+  },
+  qwen: { command: ["qwen", "--acp"], flag: ["--approval-mode", "default"] },
+  // It asks only to leave its sandbox, so the sandbox is made to forbid every write.
+  dsh: { command: ["dsh", "--profile", "acp"], env: { DSH_PERMISSION_MODE: "read-only" } },
+};
+
+export const presetNames = ["opencode", "qwen", "dsh", "none"] as const;
+type PresetName = (typeof presetNames)[number];
+
+interface Launch {
+  preset?: PresetName;
+  command?: string[];
+  env: Record<string, string>;
+}
+
+/** What is really run. With no preset named, the program's own name picks one. The operator's settings come first. */
+export function withPreset({ preset, command, env }: Launch): Launch {
+  const name = preset ?? presetNames.find((name) => name === basename(command?.[0] ?? ""));
+  const known = PRESETS[name ?? ""];
+  if (!known) return { preset, command, env: { ...env } };
+  const words = command ?? known.command;
+  const { flag } = known;
+  const added = flag && !words.some((word) => word.startsWith(flag[0])) ? flag : [];
+  return { preset: name, command: [...words, ...added], env: { ...known.env, ...env } };
+}

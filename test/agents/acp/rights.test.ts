@@ -1,0 +1,88 @@
+import { expect, test } from "bun:test";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { FROM_SOURCE, startTurnpike } from "../../../scripts/support/turnpike.ts";
+import { withPreset } from "../../../src/agents/acp/presets.ts";
+import { en } from "../../../src/notices/en.ts";
+import { acpSimulator } from "../../simulators/acp.ts";
+import { until } from "../../support/clock.ts";
+import { isRunning, startAgentWorld } from "./support.ts";
+
+test("it has the command table by MCP and by its shell, for one turn at a time, and no chat token", async () => {
+  const agent = { env: { MODEL_KEY: "env:KEY" } };
+  const world = await startAgentWorld("opencode", { agent, env: { KEY: "a-model-key", CHAT_TOKEN: "a-chat-token" } });
+  expect(await world.ask("mcp")).toContain("memory_add");
+  expect(await world.ask('mcp memory_add {"text":"Mira keeps bees"}')).toStartWith("ok: ");
+  expect(await world.ask("mcp no_such_tool")).toStartWith("error: ");
+  expect(await world.ask("sh turnpike mem list")).toContain("Mira keeps bees");
+
+  const [{ cwd, env }] = world.agent.starts();
+  expect(cwd).toStartWith(join(world.folder, "data/workspaces/chat"));
+  const usual = /^(HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/;
+  expect(
+    Object.keys(env)
+      .filter((name) => !usual.test(name))
+      .sort(),
+  ).toEqual(["MODEL_KEY", "TURNPIKE_AGENT_URL", "TURNPIKE_TOKEN_FILE"]);
+  expect(env.MODEL_KEY).toBe("a-model-key");
+  expect(readFileSync(env.TURNPIKE_TOKEN_FILE, "utf8")).toBe("");
+}, 20_000);
+
+test("a session that holds a forgotten memory is given up, even in the middle of a turn", async () => {
+  const world = await startAgentWorld("opencode");
+  const { agent, app } = world;
+  const forget = (id) => app.store.commit(() => app.memories.forget([id]));
+  for (const text of ["/memory add I keep bees", "/memory add I like tea", "hi"]) await world.hear(text);
+  expect(agent.prompts()[0]).toContain("bees");
+  await forget(1);
+  expect(await world.hear("recall")).toEqual([en.external.anewForPrivacy, "local/small: "]);
+  expect(agent.prompts()[1]).toContain("tea");
+  expect(agent.prompts()[1]).not.toContain("bees");
+
+  await world.hear("/memory add I own a boat");
+  await world.begin("work");
+  expect(agent.prompts()[2]).toContain("boat");
+  await forget(3);
+  await until(() => agent.prompts().length === 4);
+  expect(agent.prompts()[3]).not.toContain("boat");
+  expect(agent.received("session/new")).toHaveLength(3);
+});
+
+test("kill -9 of Turnpike leaves no agent, no background command and no folder", async () => {
+  using agent = acpSimulator("dsh-bridge");
+  const config = { agents: { coder: { command: agent.command } } };
+  await using turnpike = startTurnpike({ executable: FROM_SOURCE, config });
+  await turnpike.ready;
+  expect((await turnpike.cli("chat", "background")).stdout).toContain("Started.");
+  const [{ pid, env }] = agent.starts();
+  const pids = [pid, ...agent.children()];
+  expect(pids.map(isRunning)).toEqual([true, true]);
+  await turnpike.kill("SIGKILL");
+  await until(() => !pids.some(isRunning) && !existsSync(env.TURNPIKE_TOKEN_FILE));
+}, 20_000);
+
+test("no start loads the protocols' libraries, or more of this feature than its presets", () => {
+  const transpiler = new Bun.Transpiler({ loader: "ts" });
+  const loaded = new Set(["main", "app", "cli/run"].map((name) => join(import.meta.dir, `../../../src/${name}.ts`)));
+  for (const file of loaded) {
+    if (!file.endsWith(".ts")) continue;
+    for (const { kind, path } of transpiler.scanImports(readFileSync(file, "utf8").replace(/^#!.*/, "")))
+      if (kind === "import-statement") loaded.add(path.startsWith(".") ? join(dirname(file), path) : path);
+  }
+  expect([...loaded].filter((path) => /agents\/acp|protocol\//.test(path))).toEqual([
+    expect.stringMatching(/presets\.ts$/),
+  ]);
+});
+
+test.each([
+  [{ preset: "qwen" }, { command: ["qwen", "--acp", "--approval-mode", "default"] }],
+  [{ command: ["qwen", "--approval-mode=yolo"] }, { command: ["qwen", "--approval-mode=yolo"] }],
+  [{ command: ["/opt/opencode", "acp"] }, { env: { OPENCODE_PERMISSION: expect.stringContaining('"bash":"ask"') } }],
+  [
+    { preset: "dsh", command: ["wrap"] },
+    { command: ["wrap"], env: { DSH_PERMISSION_MODE: "read-only" } },
+  ],
+  [{ preset: "none", command: ["qwen"] }, { command: ["qwen"] }],
+])("a preset turns asking on: %j", (written, launch) => {
+  expect(withPreset({ env: {}, ...written })).toMatchObject(launch);
+});
