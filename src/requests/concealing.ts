@@ -5,6 +5,8 @@ import { MASK } from "../runtime/redactor.ts";
 
 type Names = Pick<ReadonlySet<string>, "has">;
 
+/** Enough to tell that `token SERVER Bearer TOKEN` has a word too many. */
+const MOST_WORDS = 5;
 const MAY_HOLD_SECRET = /auth/i;
 const TAKES_NO_SECRET = /^(list|grant|deny|resume|)$/;
 const SIGN_IN_VERB = /^(token|login|logout)$/;
@@ -26,7 +28,7 @@ export function concealed(parts: Part[]): Part[] {
 function concealIn(parts: Part[], servers: Names): { parts: Part[]; token?: string } {
   if (!parts.some((part) => "text" in part && MAY_HOLD_SECRET.test(part.text))) return { parts };
   const command = parseCommand(textOf({ parts }));
-  const [first = "", ...words] = command?.argument.split(/\s+/) ?? [];
+  const [first = "", ...words] = command?.argument.split(/\s+/, MOST_WORDS) ?? [];
   const verb = first.normalize("NFKC").toLowerCase();
   if (command?.name !== "auth" || TAKES_NO_SECRET.test(verb)) {
     return { parts: parts.map((part) => ("text" in part ? { ...part, text: inProse(part.text, servers) } : part)) };
