@@ -1,4 +1,5 @@
 import type { Server } from "bun";
+import type { Handler } from "hono";
 import { Hono } from "hono/tiny";
 import { webhookPath } from "../channels/channel.ts";
 import type { Config } from "../config/config.ts";
@@ -19,13 +20,14 @@ export function routes(gateway: Gateway): Hono<WithServer> {
 
   // People's browsers come here from anywhere, to sign in to an MCP server.
   let oauth: Promise<Pick<Hono, "fetch">> | undefined;
-  app.on(["GET", "POST"], ["/oauth/start", "/oauth/callback"], async (c) => {
+  const signIn: Handler<WithServer> = async (c) => {
     if (![...gateway.config().mcp.values()].some(({ sign_in }) => sign_in === "oauth")) return c.notFound();
     // Each step waits for the provider, under time limits of its own.
     c.env.timeout(c.req.raw, 0);
     oauth ??= import("./oauth.ts").then(({ oauthRoutes }) => oauthRoutes(gateway));
     return (await oauth).fetch(c.req.raw);
-  });
+  };
+  app.get("/oauth/start", signIn).post("/oauth/start", signIn).get("/oauth/callback", signIn);
 
   // What is added below this line is closed to the public host, unless the operator lists it.
   app.use(async (c, next) => {

@@ -137,8 +137,11 @@ describe("A3: who is served", () => {
       "GET /",
       "GET /assets/:name",
       "GET /healthz",
+      "GET /oauth/callback",
+      "GET /oauth/start",
       "POST /api/v1/sign-in",
       "POST /channels/:type/:channel/webhook",
+      "POST /oauth/start",
     ]);
     expect([world.configText(), world.app.signIns.list(), world.trace()]).toEqual([text, before, []]);
   }, 30_000);

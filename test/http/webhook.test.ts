@@ -114,7 +114,7 @@ describe("A3: the webhook entry", () => {
     const channels = Object.fromEntries(receiving.map((definition) => [definition.type, tableOf(definition)]));
     const world = await startWorld({ config: { channels } });
     const posts = routes(world.app).routes.filter(({ method }) => method === "POST");
-    expect(posts.map(({ path }) => path)).toEqual(["/channels/:type/:channel/webhook"]);
+    expect(posts.map(({ path }) => path)).toEqual(["/channels/:type/:channel/webhook", "/oauth/start"]);
     for (const { type, settings, webhook } of receiving) {
       expect(secretRule(settings.shape[webhook.credential])).toBeDefined();
       expect([type, world.health(type).state, (await post(world.webhookUrl(type, type))).status]).toEqual([
