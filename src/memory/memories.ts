@@ -27,7 +27,7 @@ export class Memories {
   async recall(turn: LinkedTurn, window: Window, said: string): Promise<InputPart[]> {
     const gateway = this.gateway();
     // Whatever was deleted has been purged, so with no memory at all there is nothing to screen either.
-    if (!gateway.store.get("SELECT 1 FROM memory_shelves")) return [];
+    if (!gateway.store.get<{ id: number | null }>("SELECT max(id) AS id FROM memory_shelves")?.id) return [];
     // Not every turn can start again: a scheduled one goes on with the window that it has.
     if (await this.screen(turn))
       Object.assign(window, readWindow(gateway.store, bindingOf(gateway.store, turn).session));

@@ -1,4 +1,5 @@
 import type { Allowance, ReplyTarget } from "../contract/index.ts";
+import { FROM_PLATFORM } from "../inbox/messages.ts";
 import type { Services } from "../runtime/services.ts";
 
 /** One send, taken from the allowance that a user's message gave. */
@@ -68,7 +69,7 @@ export class Ledger {
       `SELECT m.id AS message, platform_id AS id, event -> 'replyContext' AS context, coalesce(used, 0) AS used,
          min(received_at, coalesce(event ->> 'sentAt', received_at)) AS at
        FROM messages m LEFT JOIN allowances ON message = m.id
-       WHERE conversation = ? AND route != 'resume' ORDER BY m.id DESC LIMIT ?`,
+       WHERE conversation = ? AND ${FROM_PLATFORM} ORDER BY m.id DESC LIMIT ?`,
       this.conversation,
       per === "chat" ? 1 : MOST_CONSIDERED,
     );

@@ -1,4 +1,5 @@
 import type { ReplyTarget } from "../contract/index.ts";
+import { FROM_PLATFORM } from "../inbox/messages.ts";
 import { HOUR } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
@@ -193,7 +194,7 @@ export function isDelivering(store: Store, conversation: number): boolean {
 
 /** The conversation's newest message, in the form of `in_reply_to`. */
 export function newestReplyTarget(store: Store, conversation: number): string | undefined {
-  const sql = "SELECT event FROM messages WHERE id = (SELECT max(id) FROM messages WHERE conversation = ?)";
+  const sql = `SELECT event FROM messages WHERE id = (SELECT max(id) FROM messages WHERE conversation = ? AND ${FROM_PLATFORM})`;
   const newest = store.get<{ event: string }>(sql, conversation);
   return newest && replyTargetJson(JSON.parse(newest.event));
 }

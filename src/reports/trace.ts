@@ -1,4 +1,5 @@
 import type { MessageEvent } from "../contract/index.ts";
+import { deferralOf } from "../inbox/messages.ts";
 import type { Refusal } from "../inbox/refusals.ts";
 import { type Audit, auditOf } from "../memory/audit.ts";
 import type { DeliveryState } from "../outbox/deliveries.ts";
@@ -140,6 +141,7 @@ function messages(store: Store, filter: Filter): TraceEntry[] {
   );
   return rows.map(({ id, event, starts, turn, ...place }) => {
     const { id: messageId, sender } = JSON.parse(event) as MessageEvent;
+    const { reason, detail } = (turn === null && deferralOf(store, id)) || {};
     const receipts = receiptsOf(store, turn ?? id).map(({ tool, state, ms }) => ({ tool, state, ms: ms ?? undefined }));
     const deliveries = store.all<DeliveryRow>(
       `SELECT ${DELIVERY} FROM deliveries d WHERE turn = ? ORDER BY id`,
@@ -150,7 +152,7 @@ function messages(store: Store, filter: Filter): TraceEntry[] {
       sender: sender.id,
       senderName: sender.name,
       messageId,
-      ...(endingOf(store, turn, place.at) ?? { verdict: starts > 0 ? "running" : "waiting" }),
+      ...(endingOf(store, turn, place.at) ?? { verdict: starts > 0 ? "running" : "waiting", reason, detail }),
       tools: receipts.length > 0 ? receipts : undefined,
       memory: auditOf(store, turn ?? id),
       deliveries: deliveries.map(toDelivery),

@@ -1,7 +1,7 @@
 import { WEB } from "../channels/built-in.ts";
 import type { Button, MessageEvent } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
-import { textOf } from "../inbox/messages.ts";
+import { isScheduled, type Route, textOf } from "../inbox/messages.ts";
 
 export interface Line {
   key: string;
@@ -29,12 +29,12 @@ export function transcriptOf(gateway: Gateway, agent: string): { lines: Line[]; 
   const { store, media, turns } = gateway;
   const conversation = webConversation(gateway, agent);
   if (conversation === undefined) return { lines: [], answering: false };
-  const messages = store.all<{ id: number; at: number; route: string; event: string }>(
+  const messages = store.all<{ id: number; at: number; route: Route; event: string }>(
     "SELECT id, received_at AS at, route, event FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT ?",
     ...[conversation, MOST_LINES],
   );
   const said = messages
-    .filter(({ route }) => route !== "resume")
+    .filter(({ route }) => route !== "resume" && !isScheduled(route))
     .map(({ id, at, event: json }): Line => {
       const event: MessageEvent = JSON.parse(json);
       const files = event.parts.flatMap((part) => ("source" in part ? [{ name: part.name ?? part.type }] : []));

@@ -63,14 +63,18 @@ export async function sweep(services: Services): Promise<void> {
   await remove(services, "heard", lastBefore("heard", "received_at", limits.message_days), "true");
 
   const idleSince = daysAgo(limits.idle_conversation_days);
-  await remove(services, "conversations", newest("conversations"), "active_at < ?", idleSince);
+  const idle = "active_at < ? AND NOT EXISTS (SELECT 1 FROM reminders WHERE conversation = conversations.id)";
+  await remove(services, "conversations", newest("conversations"), idle, idleSince);
   // An erased person's chat has no peer, and stays only while its messages are needed to recognise a redelivery.
   const erased = `kind = 'private' AND peer IS NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE conversation = conversations.id)
     AND NOT EXISTS (SELECT 1 FROM deliveries WHERE conversation = conversations.id)`;
   await remove(services, "conversations", newest("conversations"), erased);
   await store.note(() => {
     store.run("DELETE FROM refusals WHERE received_at < ?", daysAgo(limits.message_days));
-    store.run("DELETE FROM approvals WHERE state != 'pending' AND created_at < ?", daysAgo(limits.message_days));
+    store.run(
+      "DELETE FROM approvals WHERE state NOT IN ('pending', 'resumable') AND created_at < ?",
+      daysAgo(limits.message_days),
+    );
     store.run("DELETE FROM usage WHERE day < ?", new Date(daysAgo(limits.usage_days)).toISOString().slice(0, 10));
     store.run("DELETE FROM hours WHERE hour < ?", daysAgo(limits.usage_days) / HOUR);
     store.run("DELETE FROM sign_ins WHERE expires_at < ?", clock.now());

@@ -1,5 +1,6 @@
 import type { Ending } from "../contract/index.ts";
 import type { Receipt } from "../inbox/inbox.ts";
+import { deferralOf } from "../inbox/messages.ts";
 import type { Media } from "../media/media.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
@@ -110,10 +111,11 @@ export class Callers {
   }
 
   #handOver(message: number, claimed = false): OperatorEnding | undefined {
-    const turn = this.services.store.get<EndedTurn>(
+    const ended = this.services.store.get<EndedTurn>(
       "SELECT t.id, t.conversation, outcome, reason, detail FROM messages m JOIN turns t ON t.id = m.turn WHERE m.id = ?",
       message,
     );
+    const turn = ended ?? deferralOf(this.services.store, message);
     if (!turn) return undefined;
     const replies = this.#take(turn.id, turn.conversation, claimed);
     return { outcome: turn.outcome, reason: turn.reason ?? undefined, detail: turn.detail ?? undefined, replies };

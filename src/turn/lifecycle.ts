@@ -3,7 +3,7 @@ import { runCommand } from "../commands/slash.ts";
 import type { Gateway } from "../gateway.ts";
 import { checkAccess } from "../inbox/access.ts";
 import { chatIds } from "../inbox/conversations.ts";
-import { countStart, reachesAgent } from "../inbox/messages.ts";
+import { countStart, isQuestion, isScheduled, reachesAgent } from "../inbox/messages.ts";
 import { auditMemory } from "../memory/audit.ts";
 import { hasDeliveries } from "../outbox/deliveries.ts";
 import { forgetDraft, storedDraft } from "../outbox/draft.ts";
@@ -35,6 +35,9 @@ export async function runTurn(gateway: Gateway, begun: Turn): Promise<void> {
   const turn = { ...begun, address: withRealTarget(address), agent: "link" in access ? access.link.agent : undefined };
   const approval = first.route === "resume" ? approvals.byChild(turn.id) : undefined;
 
+  if (turn.closure && "link" in access && messages.some(({ route }) => isQuestion(route)))
+    return (await import("../availability/deferring.ts")).deferTurn(gateway, turn, turn.closure);
+
   // An earlier run may have left reactions, and parts of its answer.
   for (const { event, starts } of messages) if (starts > 0) removeReaction(outbox, { ...address, inReplyTo: event });
   const repeats = reachesAgent(first.route) && hasDeliveries(store, turn.id);
@@ -65,6 +68,7 @@ async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?:
   if (route === "overflow") return failure("too-many-waiting", turn.notices.tooManyWaiting);
   if (route === "limited") return failure("too-fast", turn.notices.tooFast);
   const linked = { ...turn, link: access.link, agent: access.link.agent };
+  if (isScheduled(route)) return (await import("../reminders/due.ts")).runDue(gateway, linked);
   return reachesAgent(route) ? answer(gateway, linked, approval) : runCommand(gateway, linked);
 }
 
