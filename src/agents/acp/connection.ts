@@ -15,11 +15,13 @@ import {
 } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../runtime/errors.ts";
 import type { Services } from "../../runtime/services.ts";
+import { finishesWithin } from "../../runtime/signals.ts";
 import { VERSION } from "../../runtime/version.ts";
+import { PARTING_MS } from "../../tools/mcp/link.ts";
+import { Program } from "../../tools/mcp/program.ts";
 import { AgentError } from "./failure.ts";
 import { AgentFolder } from "./folder.ts";
 import { type ModelChoice, modelChoiceOf } from "./models.ts";
-import { Program } from "./program.ts";
 import { readMessages } from "./wire.ts";
 
 /** All that is fixed when an agent's process starts. */
@@ -82,6 +84,7 @@ export class Connection {
       onGarbled: (cause, line) =>
         this.end(new AgentError("garbled", line ? `${cause}: ${this.#program.excerpt(line)}` : cause)),
     });
+    output.close = () => void this.#expectExit();
     const folder = new AgentFolder(door);
     this.folder = folder;
     try {
@@ -207,6 +210,12 @@ export class Connection {
           this.#notice("unknownRequest", `asked for ${this.#program.excerpt(method)}, which Turnpike does not offer`);
         throw RequestError.methodNotFound(method);
       });
+  }
+
+  /** Once its output has ended, it can answer nothing more. */
+  async #expectExit(): Promise<void> {
+    if (await finishesWithin(this.services.clock, PARTING_MS, this.gone)) return;
+    this.end(new AgentError(this.sessionId ? "crashed" : "start", `closed its standard output${this.clues}`));
   }
 
   #notice(kind: Oddity, cause: string): void {

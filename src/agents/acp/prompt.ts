@@ -35,7 +35,7 @@ export function instructionsOf({ prompt }: AgentRequest): string {
 export function goOn(steps: HistoryEntry[]): string {
   const calls = steps.flatMap((step) => (step.role === "assistant" && step.calls) || []).slice(-MOST_LISTED_STEPS);
   const lines = calls.map(
-    ({ name, input }) => `[Already called: ${shorten(`${name} ${JSON.stringify(input)}`, LONGEST_STEP)}]`,
+    ({ name, input }) => `[Already tried: ${shorten(`${name} ${JSON.stringify(input)}`, LONGEST_STEP)}]`,
   );
   return [GO_ON, ...lines].join("\n");
 }

@@ -29,6 +29,13 @@ test("a program that is missing, hangs or needs a login is named in the chat, th
   expect(world.cause().detail).toContain("no-such-agent was not found");
   expect(await doctor()).toMatchObject([{ status: "fail", cure: expect.stringContaining("agents.assistant.command") }]);
 
+  await world.configure({ agents: { assistant: { command: ["sh", "-c", "exec sleep 600 >&-"] } } });
+  await world.platform.say("hi");
+  await until(() => world.clock.pending().includes(2000));
+  await world.clock.advance(2000);
+  await world.quiet();
+  expect(world.cause().detail).toContain("closed its standard output");
+
   await world.configure({ agents: { assistant: { command: agent.command } } });
   agent.fail({ initialize: "hang" });
   await world.platform.say("hi");

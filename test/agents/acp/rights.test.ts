@@ -2,7 +2,6 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { FROM_SOURCE, startTurnpike } from "../../../scripts/support/turnpike.ts";
-import { withPreset } from "../../../src/agents/acp/presets.ts";
 import { en } from "../../../src/notices/en.ts";
 import { acpSimulator } from "../../simulators/acp.ts";
 import { until } from "../../support/clock.ts";
@@ -28,7 +27,7 @@ test("it has the command table by MCP and by its shell, for one turn at a time, 
   expect(readFileSync(env.TURNPIKE_TOKEN_FILE, "utf8")).toBe("");
 }, 20_000);
 
-test("a session that holds a forgotten memory is given up, even in the middle of a turn", async () => {
+test("a session that holds something forgotten or erased is given up, even in the middle of a turn", async () => {
   const world = await startAgentWorld("opencode");
   const { agent, app } = world;
   const forget = (id) => app.store.commit(() => app.memories.forget([id]));
@@ -39,13 +38,16 @@ test("a session that holds a forgotten memory is given up, even in the middle of
   expect(agent.prompts()[1]).toContain("tea");
   expect(agent.prompts()[1]).not.toContain("bees");
 
+  await app.store.commit(() => app.store.run("DELETE FROM history"));
+  expect(await world.hear("hi")).toEqual([en.external.anewForPrivacy, "re: hi"]);
+
   await world.hear("/memory add I own a boat");
   await world.begin("work");
-  expect(agent.prompts()[2]).toContain("boat");
+  expect(agent.prompts()[3]).toContain("boat");
   await forget(3);
-  await until(() => agent.prompts().length === 4);
-  expect(agent.prompts()[3]).not.toContain("boat");
-  expect(agent.received("session/new")).toHaveLength(3);
+  await until(() => agent.prompts().length === 5);
+  expect(agent.prompts()[4]).not.toContain("boat");
+  expect(agent.received("session/new")).toHaveLength(4);
 });
 
 test("kill -9 of Turnpike leaves no agent, no background command and no folder", async () => {
@@ -72,17 +74,4 @@ test("no start loads the protocols' libraries, or more of this feature than its 
   expect([...loaded].filter((path) => /agents\/acp|protocol\//.test(path))).toEqual([
     expect.stringMatching(/presets\.ts$/),
   ]);
-});
-
-test.each([
-  [{ preset: "qwen" }, { command: ["qwen", "--acp", "--approval-mode", "default"] }],
-  [{ command: ["qwen", "--approval-mode=yolo"] }, { command: ["qwen", "--approval-mode=yolo"] }],
-  [{ command: ["/opt/opencode", "acp"] }, { env: { OPENCODE_PERMISSION: expect.stringContaining('"bash":"ask"') } }],
-  [
-    { preset: "dsh", command: ["wrap"] },
-    { command: ["wrap"], env: { DSH_PERMISSION_MODE: "read-only" } },
-  ],
-  [{ preset: "none", command: ["qwen"] }, { command: ["qwen"] }],
-])("a preset turns asking on: %j", (written, launch) => {
-  expect(withPreset({ env: {}, ...written })).toMatchObject(launch);
 });

@@ -1,13 +1,10 @@
 import { existsSync } from "node:fs";
-import type { Clock, Logger } from "../../contract/index.ts";
 import { MINUTE } from "../../runtime/clock.ts";
 import { codeOf } from "../../runtime/errors.ts";
-import type { Redactor } from "../../runtime/redactor.ts";
 import { finishesWithin } from "../../runtime/signals.ts";
 import { oneLine, shorten } from "../../runtime/text.ts";
-import { PARTING_MS } from "../../tools/mcp/link.ts";
-import { descendantsOf, signalAll } from "../../tools/mcp/processes.ts";
-import { guardGroup } from "./guard.ts";
+import { type McpParts, PARTING_MS } from "./link.ts";
+import { descendantsOf, guardGroup, signalAll } from "./processes.ts";
 
 const INHERITED = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 const LINES_A_MINUTE = 100;
@@ -30,7 +27,7 @@ export interface ProgramOptions {
   fields: Record<string, string>;
 }
 
-/** Another program, in a process group of its own, that ends with all that it has started. */
+/** An MCP server or an external agent, in a process group of its own, that ends with all that it has started. */
 export class Program {
   /** The last line of its standard error, masked. */
   lastWords = "";
@@ -42,7 +39,7 @@ export class Program {
 
   /** Throws an error whose message begins "cannot start". */
   constructor(
-    private readonly parts: { clock: Clock; log: Logger; redactor: Redactor },
+    private readonly parts: McpParts,
     private readonly options: ProgramOptions,
   ) {
     const { command, cwd, env } = options;
