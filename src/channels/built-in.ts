@@ -18,6 +18,8 @@ const BUILT_IN = "@";
 export const TERMINAL = "@terminal";
 /** The channel of the web UI's chat. */
 export const WEB = "@web";
+/** The channel of a simulation. It exists only inside that simulation's sandbox, which no port leads to. */
+export const SIMULATION = "@simulation";
 const OPERATOR = "operator";
 
 export function isBuiltIn(channel: string): boolean {

@@ -44,6 +44,10 @@ export function controlRoutes(gateway: Gateway, webUrl?: URL): Hono<WithServer> 
     return c.json("run" in prepared ? await prepared.run() : prepared);
   });
   app.route("/people", peopleControl(gateway));
+  app.post("/simulations/:action", async (c) => {
+    const { simulate } = await import("./simulations-control.ts");
+    return c.json(await simulate(gateway, c.req.param("action"), await c.req.json(), c.req.raw.signal));
+  });
 
   const { logins } = gateway;
   app.post("/logins/:channel/start", async (c) =>

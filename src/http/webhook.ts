@@ -25,7 +25,7 @@ export function webhookHandler(gateway: Gateway): MiddlewareHandler<WithServer> 
     const onError = (): Response =>
       c.json({ error: `the body is larger than server.max_body_bytes (${maxSize})` }, 413);
     return bodyLimit({ maxSize, onError })(c, async () => {
-      c.res = await receive(gateway, gate, c.req.raw, holdOpen).catch((error) => {
+      c.res = await receiveWebhook(gateway, gate, c.req.raw, holdOpen).catch((error) => {
         if (!(error instanceof BadPayload)) throw error;
         channel.log.warn(`a webhook was refused: ${error.message}`);
         return c.json({ error: error.message }, 400);
@@ -38,7 +38,8 @@ function refuse(): Response {
   return Response.json({ error: "the request could not be verified" }, { status: 401 });
 }
 
-async function receive(
+/** `holdOpen` is called if the sender waits for the replies, and gives the signal of its hanging up. */
+export async function receiveWebhook(
   { inbox, callers }: Gateway,
   gate: Gate,
   raw: Request,
