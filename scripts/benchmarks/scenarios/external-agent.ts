@@ -44,7 +44,11 @@ async function open(executable, command?, limits = {}) {
 async function warmTurns(executable, count) {
   using agent = acpSimulator();
   await using turnpike = await open(executable, agent.command);
-  const pair = async () => [await turnpike.turn("model"), await turnpike.turn("program")];
+  const pair = async (index) => {
+    // A long history would slow the built-in agent, and so flatter the other.
+    if (index % 5 === 0) await turnpike.turn("model", "/new");
+    return [await turnpike.turn("model"), await turnpike.turn("program")];
+  };
   await repeat(20, pair);
   const pairs = await repeat(count, pair);
   const [builtIn, external] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
