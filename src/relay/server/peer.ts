@@ -1,0 +1,91 @@
+import { randomInt } from "node:crypto";
+import type { ServerWebSocket } from "bun";
+import type { Clock } from "../../contract/index.ts";
+import { Bucket } from "../bucket.ts";
+import { Breach, Frames, fitsInFrame, type Unnumbered } from "../frames.ts";
+import { ANSWER_MS, CALLS, MOST_UNSENT_BYTES, MOST_WAITING_CALLS } from "../limits.ts";
+import {
+  type Call,
+  type FromNode,
+  type FromRelay,
+  fromNode,
+  interrupted,
+  type Outcome,
+  RESULTS,
+  refused,
+  type Visit,
+} from "../protocol.ts";
+import type { Holder } from "./accounts.ts";
+
+interface Waiting {
+  kind: Visit["kind"];
+  settle(outcome: Outcome): void;
+}
+
+/** One node's tunnel, at the relay's end. */
+export class Peer {
+  readonly frames: Frames<FromNode, FromRelay>;
+  readonly #waiting = new Map<number, Waiting>();
+  readonly #calls: Bucket;
+  /** How many of its own requests are under way. */
+  asking = 0;
+  heardAt: number;
+
+  constructor(
+    private readonly clock: Clock,
+    readonly socket: ServerWebSocket<Holder>,
+    allowance: Bucket,
+  ) {
+    this.frames = new Frames(fromNode, allowance, (seq) => this.#waiting.has(seq), randomInt(2 ** 47));
+    this.#calls = new Bucket(clock, CALLS);
+    this.heardAt = clock.now();
+  }
+
+  get holder(): Holder {
+    return this.socket.data;
+  }
+
+  /** Whether it has so much left to read that it should be given no more. */
+  get behind(): boolean {
+    return this.socket.getBufferedAmount() > MOST_UNSENT_BYTES / 2;
+  }
+
+  send(frame: Unnumbered<FromRelay>): number {
+    const { seq, text } = this.frames.write(frame);
+    this.socket.send(text);
+    return seq;
+  }
+
+  /** Hands a guest's visit to this node. Guests are turned away before they could cost it its tunnel. */
+  async call(call: Unnumbered<Call>): Promise<Outcome> {
+    if (this.#waiting.size >= MOST_WAITING_CALLS || this.behind || !this.#calls.take())
+      return refused("too-fast", "The room's owner is busy. Try again in a moment.");
+    const { promise, resolve } = Promise.withResolvers<Outcome>();
+    const seq = this.send(call);
+    const settle = (outcome: Outcome): void => {
+      cancel();
+      this.#waiting.delete(seq);
+      resolve(outcome);
+    };
+    const cancel = this.clock.after(ANSWER_MS, () => settle(interrupted("The room's owner did not answer in time.")));
+    this.#waiting.set(seq, { kind: call.visit.kind, settle });
+    return promise;
+  }
+
+  /** Takes the node's answer to a call. One that comes too late is dropped. */
+  answered(to: number, outcome: Outcome): void {
+    const waiting = this.#waiting.get(to);
+    waiting?.settle("refusal" in outcome ? outcome : { result: checked(waiting.kind, outcome.result) });
+  }
+
+  abandonCalls(): void {
+    for (const { settle } of this.#waiting.values()) settle(interrupted("The room's owner went offline."));
+  }
+}
+
+function checked(kind: Visit["kind"], given: unknown): unknown {
+  const result = RESULTS[kind].safeParse(given).data;
+  // Written anew it may be longer, and the guest would blame the relay.
+  if (!result || !fitsInFrame(result)) throw new Breach("an answer was malformed, or past a limit");
+  return result;
+}
