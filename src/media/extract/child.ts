@@ -59,3 +59,6 @@ function watch(parent: number, limit: number): Promise<unknown> {
     worker.postMessage({ parent, limit, verdict });
   });
 }
+
+// From source it is started by itself, which is faster than through the command line.
+if (import.meta.main) await extract();

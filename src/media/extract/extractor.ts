@@ -11,7 +11,7 @@ export type { Extracted, Job };
 const CHILD = Bun.isStandaloneExecutable
   ? { cmd: [process.execPath, "extract"] }
   : {
-      cmd: [process.execPath, "--no-env-file", "--no-install", join(import.meta.dir, "../../main.ts"), "extract"],
+      cmd: [process.execPath, "--no-env-file", "--no-install", join(import.meta.dir, "child.ts"), "extract"],
       cwd: import.meta.dir,
     };
 
