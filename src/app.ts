@@ -15,6 +15,7 @@ import type { ChannelEvent, Clock, Definition, StateEvent } from "./contract/ind
 import type { Gateway } from "./gateway.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import { type Servers, serve } from "./http/servers.ts";
+import { receiveWebhook } from "./http/webhook.ts";
 import { Claims } from "./inbox/claims.ts";
 import { type Arrival, Inbox } from "./inbox/inbox.ts";
 import { laneOf } from "./inbox/messages.ts";
@@ -98,13 +99,16 @@ export async function startApp(options: AppOptions): Promise<App> {
   };
 }
 
-async function assemble(options: AppOptions, file: ConfigFile, store: Store): Promise<Gateway> {
+/** A sandbox is given its config, and masks the secrets that its host knows. */
+type Sandboxed = { config: Config; redactor: Redactor };
+
+async function assemble(options: AppOptions, file: ConfigFile, store: Store, sandbox?: Sandboxed): Promise<Gateway> {
   const { clock, env } = options;
-  const redactor = new Redactor();
+  const redactor = sandbox?.redactor ?? new Redactor();
   const logs = new Logs(options.output, clock, redactor);
   const secrets = new SecretStore(store, file.dataDir);
   const sources = { env, redactor, stored: (name: string) => secrets.get(name) };
-  const first = await resolveConfig(file, sources);
+  const first = sandbox?.config ?? (await resolveConfig(file, sources));
   let inForce = withBuiltIns(first);
   const services: Services = { store, clock, redactor, log: logs.logger("turnpike"), config: () => inForce };
 
@@ -181,6 +185,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     };
   };
   const liveConfig = new LiveConfig({ clock, sources, prepare, log: logs.logger("config") }, file, first);
+  let simulations: ReturnType<Gateway["simulations"]> | undefined;
   const gateway: Gateway = {
     ...services,
     ...{ liveConfig, channels, claims, inbox, turns, callers, outbox, alerts, events },
@@ -194,10 +199,26 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store): Pr
     tokens: new TurnTokens(services, async () => (await import("./http/agent-door.ts")).openAgentDoor(gateway)),
     signIns: new SignIns(services, secrets),
     logins: new Logins(services, channels, liveConfig, secrets),
+    simulations: () => (simulations ??= loadSimulations(gateway, options, file)),
     startedAt: clock.now(),
   };
   events.subscribe((channel, event) => event.type === "state" && followState(gateway, channel, event));
   return gateway;
+}
+
+async function loadSimulations(
+  host: Gateway,
+  options: AppOptions,
+  file: ConfigFile,
+): ReturnType<Gateway["simulations"]> {
+  const { Simulations } = await import("./simulations/simulations.ts");
+  const quiet = { ...options, output: { write() {} } };
+  return new Simulations(host, {
+    file,
+    assemble: (file, store, config) => assemble(quiet, file, store, { config, redactor: host.redactor }),
+    dismantle: (gateway) => windDown(gateway, undefined, AbortSignal.abort()).finally(() => closeParts(gateway)),
+    receive: receiveWebhook,
+  });
 }
 
 function followArrival({ outbox, media, turns }: Gateway, arrival: Arrival): void {

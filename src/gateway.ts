@@ -22,6 +22,7 @@ import type { Approvals } from "./requests/approvals.ts";
 import type { Credentials } from "./requests/credentials.ts";
 import type { Observers } from "./runtime/observers.ts";
 import type { Services } from "./runtime/services.ts";
+import type { Simulations } from "./simulations/simulations.ts";
 import type { McpServers } from "./tools/mcp/servers.ts";
 import type { Web } from "./tools/web.ts";
 import type { Callers } from "./turn/callers.ts";
@@ -54,6 +55,8 @@ export interface Gateway extends Services {
   knowledge: Knowledge;
   reminders: Reminders;
   tokens: TurnTokens;
+  /** Loaded on first use. */
+  simulations(): Promise<Simulations>;
   outbox: Outbox;
   alerts: Alerts;
   events: Observers<[channel: Channel, event: ChannelEvent]>;

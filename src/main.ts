@@ -1,10 +1,15 @@
 #!/usr/bin/env bun
 import { Command, InvalidArgumentError, Option } from "commander";
 import { definitions } from "../adapters/index.ts";
+import { defineAcceptance } from "./cli/acceptance.ts";
+import { defineBackup } from "./cli/backup.ts";
 import { inPlace, isAgents, JSON_REPORT } from "./cli/define.ts";
 import { defineMem } from "./cli/mem.ts";
 import { definePeople } from "./cli/people.ts";
+import { defineRelay } from "./cli/relay.ts";
 import type { Start } from "./cli/run.ts";
+import { defineService } from "./cli/service.ts";
+import { defineSimulate } from "./cli/simulate.ts";
 import { systemClock } from "./runtime/clock.ts";
 import { OperatorError } from "./runtime/errors.ts";
 import { VERSION } from "./runtime/version.ts";
@@ -171,6 +176,18 @@ action(
 
 defineMem(program.command("mem").description("read and write memories"), { action, start });
 definePeople(program.command("people").description("list people, and export or erase what is stored about one"), {
+  action,
+  start,
+});
+defineSimulate(program.command("simulate").description("try messages as made-up people"), { action, start });
+defineAcceptance(
+  program.command("acceptance").description("check a deployment, read-only, printing nothing private"),
+  { action },
+  definitions,
+);
+defineRelay(program.command("relay").description("pass shared rooms between Turnpikes"), { action, start });
+defineService(program.command("service").description("run Turnpike as a systemd service"), { action, start });
+defineBackup(program.command("backup").description("copy all that Turnpike stores, also while it runs"), {
   action,
   start,
 });

@@ -2,12 +2,16 @@ import * as z from "zod";
 import { isExternalAgent } from "../config/features/external-agents.ts";
 import { workspaceOf } from "../tools/workspace.ts";
 import { bindingOf, chooseModel } from "../turn/sessions.ts";
-import { notice } from "../turn/turn.ts";
+import { type LinkedTurn, notice } from "../turn/turn.ts";
 import { usedIn } from "../turn/usage.ts";
 import { command, type Family, refuse, simple } from "./command.ts";
 
 const external = (): Promise<typeof import("../agents/acp/model-commands.ts")> =>
   import("../agents/acp/model-commands.ts");
+
+function mayChangeModel({ actor, link }: LinkedTurn): boolean {
+  return actor.admin || link.allow_model_change;
+}
 
 export const model: Family = {
   "": command({
@@ -15,15 +19,15 @@ export const model: Family = {
     input: z.object({ name: z.string().optional() }),
     usage: "[NAME]",
     fromWords: (name) => ({ name }),
-    confirm: ({ name }) => Boolean(name),
+    confirm: ({ name }, turn) => Boolean(name) && mayChangeModel(turn),
     async run(gateway, turn, { name: argument }) {
       const { store } = gateway;
-      const { notices, config, actor, link } = turn;
+      const { notices, config } = turn;
+      if (argument && !mayChangeModel(turn)) return refuse("admins-only", notices.adminsOnly);
       if (isExternalAgent(config, turn.agent)) return (await external()).model(gateway, turn, argument);
       const binding = bindingOf(store, turn);
       if (binding.model === undefined) return notice(notices.noModel);
       if (!argument) return notice(notices.currentModel(binding.model));
-      if (!actor.admin && !link.allow_model_change) return refuse("admins-only", notices.adminsOnly);
       const names = [...config.models.keys()];
       const chosen =
         names.find((name) => name === argument) ?? names.find((name) => name.toLowerCase() === argument.toLowerCase());

@@ -6,6 +6,7 @@ import * as knowledge from "./features/knowledge.ts";
 import * as memory from "./features/memory.ts";
 import * as people from "./features/people.ts";
 import * as requests from "./features/requests.ts";
+import * as simulations from "./features/simulations.ts";
 import * as times from "./features/times.ts";
 import { entries, id, ids, limit, names, oneId, price, refusal } from "./fields.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";
@@ -294,6 +295,7 @@ const sections = z.strictObject({
   ...requests.sections,
   ...times.sections,
   ...externalAgents.sections,
+  ...simulations.sections,
   retention: retention.prefault({}),
 });
 
