@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { BUILT_IN_TOOLS } from "../../src/config/schema.ts";
 import { en } from "../../src/notices/en.ts";
 import { MINUTE } from "../../src/runtime/clock.ts";
 import type { ModelStream } from "../simulators/model.ts";
@@ -21,7 +22,7 @@ const tokensOf = ({ body }) => Buffer.byteLength(JSON.stringify([body.messages, 
 const SLOW = 30_000;
 
 test('the first request for "hi" is at most 3,500 bytes with every built-in tool on', async () => {
-  const tools = ["read_attachment", "send_message", "fetch_url"];
+  const tools = [...BUILT_IN_TOOLS];
   const world = await startWorld({ config: { agents: { assistant: { prompt: undefined, tools } } } });
   await world.ask("hi");
   const [{ body, bytes }] = world.model.requests;
@@ -135,7 +136,10 @@ describe("a summary", () => {
   async function summarising() {
     const world = await startWorld({
       model: { contextTokens: 2048 },
-      config: { models: { local: { concurrency: 2 } } },
+      config: {
+        models: { local: { concurrency: 2 } },
+        agents: { assistant: { tools: ["read_attachment", "send_message"] } },
+      },
     });
     const answer = sensible();
     let stream: ModelStream;

@@ -10,7 +10,13 @@ const total = ({ app }) => app.store.get("SELECT total(prompt_tokens + completio
 
 /** Each request takes 100 tokens, and costs 0.084. */
 async function metered(limits = {}, server = {}) {
-  const world = await startWorld({ config: { server, models: { local: PRICES }, agents: { assistant: limits } } });
+  const world = await startWorld({
+    config: {
+      server,
+      models: { local: PRICES },
+      agents: { assistant: { tools: ["read_attachment", "send_message"], ...limits } },
+    },
+  });
   world.model.respond((_, stream) => finishCounting(stream, "ok", { prompt: 80, cached: 40, completion: 20 }));
   return world;
 }
