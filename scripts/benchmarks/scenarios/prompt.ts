@@ -1,4 +1,4 @@
-import { BUILT_IN_TOOLS, BUILT_IN_TOOLS } from "../../../src/config/schema.ts";
+import { BUILT_IN_TOOLS } from "../../../src/config/schema.ts";
 import { repeat } from "../samples.ts";
 import type { Scenario } from "../scenario.ts";
 import { userId } from "../stage.ts";
