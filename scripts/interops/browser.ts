@@ -92,3 +92,10 @@ export async function errorBeside(control) {
   const notes = control.page().locator(`[id="${await control.getAttribute("aria-describedby")}"]`);
   return notes.getByRole("alert").innerText();
 }
+
+export const MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
+
+/** Elements are counted as well as faults, since the CSP would keep most of them from doing anything. */
+export async function assertOnlyText(page) {
+  assert.equal(await page.getByRole("main").locator("img, script, [onerror], [href^='javascript:' i]").count(), 0);
+}

@@ -3,6 +3,7 @@ import { OperatorError } from "../runtime/errors.ts";
 import { MASK } from "../runtime/redactor.ts";
 import { brokenNames, IMPLICIT_AGENT } from "./cross-check.ts";
 import { isChangeable, pathOf, revisionOf, tidied } from "./entries.ts";
+import { isProgram } from "./features/external-agents.ts";
 import { type Editable, fieldsOf, shapeOf } from "./forms.ts";
 import { parseReference, secretName } from "./references.ts";
 import { NAME, NAME_RULE } from "./schema.ts";
@@ -136,7 +137,8 @@ function spellOutDefaults(document: Values, adding: Editable): void {
     tableAt(tableAt(document, "agents"), IMPLICIT_AGENT);
     for (const [, channel] of tablesIn(document.channels)) channel.agent ??= IMPLICIT_AGENT;
   }
-  for (const [, agent] of secondModel ? tablesIn(document.agents) : []) agent.model ??= only?.[0];
+  for (const [, agent] of secondModel ? tablesIn(document.agents) : [])
+    if (!isProgram(agent)) agent.model ??= only?.[0];
 }
 
 function put(table: Values, key: string, value: unknown): void {
@@ -145,9 +147,11 @@ function put(table: Values, key: string, value: unknown): void {
 }
 
 function setValues(table: Values, { group, values = {} }: Change, shape: Shape): void {
-  const kinds = new Map(fieldsOf(shape).map(({ key, kind }) => [key, kind]));
+  const fields = new Map(fieldsOf(shape, group).map((field) => [field.key, field]));
   for (const [key, value] of Object.entries(values)) {
-    if ((kinds.get(key) ?? "secret") === "secret") throw new BadField(key, "is not a setting that can be given here.");
+    const field = fields.get(key);
+    if (!field || field.kind === "secret") throw new BadField(key, "is not a setting that can be given here.");
+    if (field.fixed) throw new BadField(key, "can be set only in the config file.");
     if (JSON.stringify(value).includes(MASK)) throw new BadField(key, "has a hidden part. Type the whole value.");
     const items = value === null ? [] : [value].flat();
     if (items.some((item) => typeof item === "object" || (typeof item === "string" && !item.isWellFormed()))) {

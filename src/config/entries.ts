@@ -2,7 +2,7 @@ import type { Definition } from "../contract/index.ts";
 import { MASK, type Redactor } from "../runtime/redactor.ts";
 import { masked } from "./effective.ts";
 import { type Editable, fieldsOf, shapeOf } from "./forms.ts";
-import { parseReference } from "./references.ts";
+import { CREDENTIAL_KEY, parseReference } from "./references.ts";
 import { definitionOf, isTable, tablesIn, type Values, valueAt } from "./tables.ts";
 import { tidy } from "./tidy.ts";
 
@@ -54,8 +54,22 @@ export function tidied(document: Values, definitions: readonly Definition[]): Va
 /** The file may be one that was refused, so a value can be anything, even an address with a password. */
 function shown(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(shown);
+  // Any variable may be a secret, whatever it is called.
+  if (isTable(value)) return Object.keys(value).map((name) => `${name}=${MASK}`);
   if (typeof value === "bigint") return String(value);
   return typeof value === "string" ? value.replace(/^(\w+:\/\/)[^/\s]+@/, `$1${MASK}@`) : value;
+}
+
+/** The redactor has learnt the secrets in a command only if the file was put in force. */
+function withoutCredentials(command: unknown): string[] {
+  const words = [command].flat().flatMap((word) => String(word).split(" "));
+  const namesOne = (word = ""): boolean => CREDENTIAL_KEY.test(word) || /^bearer$/i.test(word);
+  return words.map((word, index) => {
+    if (namesOne(words[index - 1]) && !words[index - 1]?.includes("=")) return MASK;
+    return word
+      .replace(/^([^=]+)=.+/s, (pair, name: string) => (namesOne(name) ? `${name}=${MASK}` : pair))
+      .replace(/:\/\/[^/]+@/, `://${MASK}@`);
+  });
 }
 
 export function entriesOf(document: Values, group: Editable, { definitions, redactor, isSet }: EntrySources): Entry[] {
@@ -71,10 +85,15 @@ export function entriesOf(document: Values, group: Editable, { definitions, reda
       values: {},
       secrets: {},
     };
-    for (const { key, kind } of fieldsOf(shapeOf(group, definition))) {
+    for (const { key, kind } of fieldsOf(shapeOf(group, definition), group)) {
       if (kind === "secret")
         entry.secrets[key] = { set: isSet(group, name, key), changeable: isChangeable(table[key]) };
-      else if (key in table) entry.values[key] = masked(shown(table[key]), key, redactor);
+      else if (key in table)
+        entry.values[key] = masked(
+          shown(key === "command" ? withoutCredentials(table[key]) : table[key]),
+          key,
+          redactor,
+        );
     }
     return entry;
   });

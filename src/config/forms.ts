@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { type Definition, secretRule } from "../contract/index.ts";
+import { mixedAgents } from "./cross-check.ts";
 import { schemas } from "./schema.ts";
-import { bare, type Shape } from "./tables.ts";
+import { bare, type Shape, type Values } from "./tables.ts";
 
-/** The tables that can be edited from outside the file. Those that name programs to run are not among them. */
+/** The tables that can be edited from outside the file. `[mcp]` and `[hooks]` name programs, so are not among them. */
 export const EDITABLE = ["models", "agents", "channels", "links", "server"] as const;
 export type Editable = (typeof EDITABLE)[number];
 
@@ -19,6 +20,10 @@ export interface Field {
   refers?: "models" | "agents" | "channels";
   /** A list that admits everyone while it is absent, and only admins while it is empty. */
   narrows?: boolean;
+  /** It is shown, and only the file can set it. */
+  fixed?: boolean;
+  /** The one kind of agent that it has an effect on. */
+  only?: "model" | "program";
 }
 
 export interface LoginForm {
@@ -51,6 +56,17 @@ const REFERS: Record<string, Field["refers"]> = {
 
 const NARROWING = new Set(["links.allow_users"]);
 
+/** Only whoever can edit the file chooses a program, an argument, a variable or a folder. */
+const FIXED = new Set(["agents.command", "agents.env", "agents.knowledge"]);
+
+/** Asks the config's own check, so that a form cannot disagree with it. */
+function kindOfAgentFor(key: string): Field["only"] {
+  const isRefusedOn = (agent: Values): boolean =>
+    !mixedAgents({ agents: { agent: { ...agent, [key]: 1 } } }).next().done;
+  if (isRefusedOn({ command: ["program"] })) return "model";
+  return isRefusedOn({}) ? "program" : undefined;
+}
+
 /** Where the server listens, and who may come in, stay with whoever can edit the file. */
 const { language, timezone, public_url } = schemas.sections.shape.server.unwrap().shape;
 
@@ -75,17 +91,20 @@ function kindOf(setting: z.ZodType): Field["kind"] | undefined {
 /** Free-form tables are left to the file. */
 export function fieldsOf(shape: Shape, group?: Editable): Field[] {
   return Object.entries(shape).flatMap(([key, setting]) => {
-    const [kind, type, unset] = [kindOf(setting), bare(setting), setting.safeParse(undefined)];
+    const fixed = FIXED.has(`${group}.${key}`) || undefined;
+    const [kind, type, unset] = [fixed ? "list" : kindOf(setting), bare(setting), setting.safeParse(undefined)];
     if (!kind) return [];
     return {
       key,
       kind,
       description: setting.description ?? "",
       required: !unset.success || secretRule(setting)?.required === true,
-      default: kind === "secret" ? undefined : unset.data,
+      default: kind === "secret" || fixed ? undefined : unset.data,
       choices: type instanceof z.ZodEnum ? type.options.map(String) : undefined,
       refers: REFERS[`${group}.${key}`],
       narrows: NARROWING.has(`${group}.${key}`) || undefined,
+      fixed,
+      only: group === "agents" ? kindOfAgentFor(key) : undefined,
     };
   });
 }

@@ -10,8 +10,12 @@ import { activityRoutes } from "./api/activity.ts";
 import { channelRoutes } from "./api/channels.ts";
 import { chatRoutes } from "./api/chat.ts";
 import { configRoutes } from "./api/config.ts";
+import { memoryRoutes } from "./api/memories.ts";
 import { modelRoutes } from "./api/models.ts";
 import { overviewRoutes } from "./api/overview.ts";
+import { peopleRoutes } from "./api/people.ts";
+import { reminderRoutes } from "./api/reminders.ts";
+import { requestRoutes } from "./api/requests.ts";
 import { bodyUpTo, type Refusal, Refused, type WebEnv } from "./api/shared.ts";
 import { signInRoute, signInsRoutes } from "./api/sign-in.ts";
 import { authenticate, knownHostsOnly, ownSiteOnly } from "./guards.ts";
@@ -33,6 +37,10 @@ function apiRoutes(gateway: Gateway) {
     .route("/models", modelRoutes(gateway))
     .route("/channels", channelRoutes(gateway))
     .route("/activity", activityRoutes(gateway))
+    .route("/people", peopleRoutes(gateway))
+    .route("/memories", memoryRoutes(gateway))
+    .route("/reminders", reminderRoutes(gateway))
+    .route("/requests", requestRoutes(gateway))
     .route("/chat", chatRoutes(gateway));
 }
 

@@ -15,16 +15,27 @@ export interface MemoryFilter {
   account?: number;
   /** A part of its text or name. */
   text?: string;
+  /** `text` then matches none that `isConfidential`, since a match would tell what it says. */
+  discreet?: boolean;
   /** The `older` of the page before. */
   before?: number;
   limit: number;
 }
 
-const ROWS_SCANNED = 10_000;
+const ROWS_SCANNED = 4000;
+
+/** Whether the operator is to be shown its words only on request. */
+export function isConfidential({ visibility, sensitive }: Memory): boolean {
+  return visibility === "private" || sensitive;
+}
+
+export function findMemory({ store }: Gateway, id: number): Memory | undefined {
+  return selectMemories(store, "m.id = $id", { id })[0];
+}
 
 /** Newest first. A page looks at a bounded number of rows, so it may be short or empty and still have an `older` one. */
 export function browseMemories({ store }: Gateway, filter: MemoryFilter): { memories: Memory[]; older?: number } {
-  const { scope = null, visibility = null, channel = null, text = null, account, limit } = filter;
+  const { scope = null, visibility = null, channel = null, text = null, discreet = false, account, limit } = filter;
   const before = filter.before ?? Number.MAX_SAFE_INTEGER;
   const edge = `SELECT id FROM memories WHERE id < ? ORDER BY id DESC LIMIT 1 OFFSET ${ROWS_SCANNED}`;
   const after = store.get<{ id: number }>(edge, before)?.id ?? 0;
@@ -32,10 +43,11 @@ export function browseMemories({ store }: Gateway, filter: MemoryFilter): { memo
   const found = selectMemories(
     store,
     `m.id > $after AND m.id < $before AND ($authors IS NULL OR m.author IN (SELECT value FROM json_each($authors)))
-     AND ($text IS NULL OR instr(lower(coalesce(m.name, '') || ' ' || m.text), lower($text)))
+     AND ($text IS NULL OR instr(lower(coalesce(m.name, '') || ' ' || m.text), lower($text))
+       AND NOT ($discreet AND (s.visibility = 'private' OR m.sensitive)))
      AND s.scope = coalesce($scope, s.scope) AND s.visibility = coalesce($visibility, s.visibility)
      AND s.channel = coalesce($channel, s.channel) ORDER BY m.id DESC LIMIT $limit + 1`,
-    { after, before, authors, text, scope, visibility, channel, limit },
+    { after, before, authors, text, discreet, scope, visibility, channel, limit },
   );
   const memories = found.slice(0, limit);
   return { memories, older: found.length > limit ? memories.at(-1)?.id : after > 0 ? after + 1 : undefined };
@@ -54,7 +66,7 @@ function rulesOf({ config, clock }: Gateway): Rules {
 function change<T>(gateway: Gateway, id: number, work: (memory: Memory, rules: Rules) => T): Promise<T> {
   return gateway.store.commit(() => {
     const rules = rulesOf(gateway);
-    const [memory] = selectMemories(gateway.store, "m.id = $id", { id });
+    const memory = findMemory(gateway, id);
     if (!memory) throw new MemoryRefusal("no-memory", rules.words.noSuchId(id));
     return work(memory, rules);
   });
@@ -96,15 +108,19 @@ function sharedShelf(gateway: Gateway, { scope, channel, agent = "" }: Readershi
   };
 }
 
-/** Publishes a memory, unless somebody else wrote it in private. It stays in its own channel unless another is given. */
+/** What somebody else wrote in private is theirs alone to share. */
+export function isShareable({ visibility, channel }: Memory): boolean {
+  return visibility !== "private" || isBuiltIn(channel);
+}
+
+/** Publishes a memory. It stays in its own channel unless another is given. */
 export function shareMemory(
   gateway: Gateway,
   id: number,
   to: Omit<Readership, "channel"> & { channel?: string },
 ): Promise<Memory> {
   return change(gateway, id, (memory, rules) => {
-    if (memory.visibility === "private" && !isBuiltIn(memory.channel))
-      throw new MemoryRefusal("private", rules.words.staysPrivate);
+    if (!isShareable(memory)) throw new MemoryRefusal("private", rules.words.staysPrivate);
     const shelf = sharedShelf(gateway, { ...to, channel: to.channel ?? memory.channel }, rules);
     return putMemory(gateway, { ...memory, ...shelf }, memory);
   });

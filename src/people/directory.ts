@@ -20,20 +20,25 @@ export interface PeopleFilter {
   before?: number;
 }
 
-/** Newest first. A person is listed if any of their accounts matches. */
-export function listPeople(store: Store, filter: PeopleFilter): { people: Person[]; older?: number } {
+/**
+ * Newest first. A person is listed if any of their accounts matches. With `scan`, a page looks at only so many
+ * accounts, so it may be short or empty and still have an `older` one.
+ */
+export function listPeople(store: Store, filter: PeopleFilter, scan?: number): { people: Person[]; older?: number } {
   const { channel = null, search = "", limit, before = Number.MAX_SAFE_INTEGER } = filter;
+  const edge = "SELECT id FROM accounts WHERE id < ? ORDER BY id DESC LIMIT 1 OFFSET ?";
+  const after = (scan && store.get<{ id: number }>(edge, before, scan)?.id) || 0;
   const matches = (account: string): string =>
     `(?1 IS NULL OR ${account}.channel = ?1)
      AND (instr(lower(${account}.sender), lower(?2)) OR instr(lower(${account}.name), lower(?2)))`;
   const rows = store.all<{ id: number }>(
-    `SELECT id FROM accounts a WHERE id < ?3 AND iif(person IS NULL, ${matches("a")},
+    `SELECT id FROM accounts a WHERE id < ?3 AND id > ?5 AND iif(person IS NULL, ${matches("a")},
        person = id AND EXISTS (SELECT 1 FROM accounts b WHERE b.person = a.id AND ${matches("b")}))
      ORDER BY id DESC LIMIT ?4`,
-    ...[channel, search, before, limit + 1],
+    ...[channel, search, before, limit + 1, after],
   );
   const people = rows.slice(0, limit).map(({ id }) => ({ person: id, accounts: accountsOf(store, id) }));
-  return { people, older: rows.length > limit ? people.at(-1)?.person : undefined };
+  return { people, older: rows.length > limit ? people.at(-1)?.person : after > 0 ? after + 1 : undefined };
 }
 
 /** All the accounts of whoever is this sender. Empty if Turnpike has no trace of them. */
@@ -41,7 +46,7 @@ export function membersOf(store: Store, channel: string, sender: string): Member
   const account = findAccount(store, channel, sender);
   if (account) return accountsOf(store, account.id);
   const trace = store.get<{ name: string | null }>(
-    `SELECT sender_name AS name FROM heard h JOIN conversations c ON c.id = h.conversation WHERE channel = ?1 AND sender = ?2
+    `SELECT sender_name AS name FROM heard h CROSS JOIN conversations c ON c.id = h.conversation WHERE channel = ?1 AND sender = ?2
      UNION ALL SELECT sender_name FROM refusals WHERE channel = ?1 AND sender = ?2
      UNION ALL SELECT NULL FROM usage WHERE channel = ?1 AND sender = ?2
      UNION ALL SELECT NULL FROM conversations WHERE channel = ?1 AND peer = ?2`,
@@ -58,6 +63,11 @@ export function findPerson(store: Store, handle: string): [Member, ...Member[]] 
   const [first, ...others] = membersOf(store, channel, sender);
   if (!first) throw new OperatorError("Nothing is stored about that account. See `turnpike people list`.");
   return [first, ...others];
+}
+
+/** The accounts that name the erasures which are under way. */
+export function beingErased(store: Store): Pick<Member, "channel" | "sender">[] {
+  return store.all("SELECT plan ->> 'channel' AS channel, plan ->> 'sender' AS sender FROM erasures");
 }
 
 export function accountIds(members: Member[]): number[] {

@@ -23,21 +23,30 @@ export interface ListedReminder extends Pending {
   senderName: string | null;
 }
 
-/** People's reminders, soonest first. */
+const ROWS_SCANNED = 4000;
+const END: Cursor = [Number.MAX_SAFE_INTEGER, 0];
+
+/** People's reminders, soonest first. A page looks at a bounded number, so it may be short or empty and have a `next`. */
 export function reminderPage(
   { store }: Gateway,
   filter: ReminderFilter,
 ): { reminders: ListedReminder[]; next?: Cursor } {
   const { channel = null, accounts, task = null, after = [0, 0], limit } = filter;
+  const far = `SELECT due_at AS dueAt, id FROM reminders WHERE (due_at, id) > (?, ?)
+    ORDER BY due_at, id LIMIT 1 OFFSET ${ROWS_SCANNED}`;
+  // One person's are few, and have an index.
+  const edge = accounts ? undefined : store.get<Pick<Pending, "dueAt" | "id">>(far, ...after);
   const rows = store.all<ListedReminder>(
     `SELECT ${COLUMNS}, c.channel, chat, kind, title, sender, name AS senderName
      FROM reminders r CROSS JOIN conversations c ON c.id = conversation CROSS JOIN accounts a ON a.id = account
-     WHERE (due_at, r.id) > (?1, ?2) AND (?3 IS NULL OR c.channel = ?3) AND (?4 IS NULL OR task = ?4)
+     WHERE (due_at, r.id) > (?1, ?2) AND (due_at, r.id) <= (?7, ?8)
+       AND (?3 IS NULL OR c.channel = ?3) AND (?4 IS NULL OR task = ?4)
        AND ${accounts ? "account IN (SELECT value FROM json_each(?5))" : "?5 IS NULL"}
      ORDER BY due_at, r.id LIMIT ?6`,
     ...[...after, channel, task, accounts ? JSON.stringify(accounts) : null, limit + 1],
+    ...(edge ? [edge.dueAt, edge.id] : END),
   );
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  const last = rows.length > limit ? rows[limit - 1] : edge;
   return { reminders: rows.slice(0, limit), next: last && [last.dueAt, last.id] };
 }
 

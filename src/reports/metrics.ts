@@ -68,7 +68,10 @@ export function metricsOf(gateway: Gateway): string {
         [waiting, { model, state: "waiting" }],
       ]),
     ),
-    family("messages_unanswered", "gauge", "Stored messages that have not ended.", [[turns.unanswered]]),
+    family("messages_unanswered", "gauge", "Stored messages that have not ended, but for deferred ones.", [
+      [turns.unanswered],
+    ]),
+    family("messages_deferred", "gauge", "Messages that wait for working hours.", [[turns.deferred ?? 0]]),
     family(
       "deliveries",
       "gauge",

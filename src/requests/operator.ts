@@ -55,22 +55,39 @@ export interface Page<Item> {
 const OPERATOR = { id: "(operator)" };
 const PAGE = 50;
 const LARGEST_PAGE = 200;
+const ROWS_SCANNED = 4000;
+/** It sorts before every code, so a page that begins there has nothing of that same moment. */
+const NO_CODE = "!";
 
-/** Newest first. */
+/** Newest first. A page looks at a bounded number, so it may be short or empty and still have a `next`. */
 export function listRequests(gateway: Gateway, filter: RequestFilter = {}): Page<RequestView> {
   const { state, kind = null, channel = null, account = null, after, limit } = filter;
   const size = sizeOf(limit);
   const [time, code] = placeOf(after, Number.MAX_SAFE_INTEGER);
   const open = state === "open" || state === "pending" || state === "resumable";
+  const far = `SELECT created_at AS at FROM approvals WHERE created_at < ? ORDER BY created_at DESC LIMIT 1 OFFSET ${ROWS_SCANNED}`;
+  const edge = open ? undefined : gateway.store.get<{ at: number }>(far, time)?.at;
   // The plus keeps SQLite off the index of all requests, where the few open ones have their own.
-  const condition = `${open ? `${OPEN} AND +` : ""}created_at <= ?1 AND (created_at < ?1 OR code < ?2)
+  const condition = `${open ? `${OPEN} AND +` : ""}created_at BETWEEN ?8 AND ?1 AND (created_at < ?1 OR code < ?2)
     AND (?3 IS NULL OR state = ?3) AND (?4 IS NULL OR kind = ?4) AND (?5 IS NULL OR c.channel = ?5)
     AND (?6 IS NULL OR ?6 IN (requester, subject)) ORDER BY ${open ? "+" : ""}created_at DESC, code DESC LIMIT ?7`;
   const exact = state === "open" ? null : (state ?? null);
-  const found = selectRequests(gateway.store, condition, time, code, exact, kind, channel, account, size + 1);
+  const found = selectRequests(
+    gateway.store,
+    condition,
+    time,
+    code,
+    exact,
+    kind,
+    channel,
+    account,
+    size + 1,
+    edge ?? 0,
+  );
   const items = found.slice(0, size).map((request) => viewOf(gateway, request));
   const last = items.at(-1);
-  return { items, next: last && found.length > size ? `${last.created_at}:${last.code}` : undefined };
+  if (last && found.length > size) return { items, next: `${last.created_at}:${last.code}` };
+  return { items, next: edge === undefined ? undefined : `${edge}:${NO_CODE}` };
 }
 
 /** The operator is an admin of every channel, and so can no more confirm or sign in for someone than one of them. */

@@ -8,8 +8,13 @@ import type { Status } from "../reports/status.ts";
 export const API_ROOT = "/api/v1";
 export const api = hc<Api>(API_ROOT);
 
-export type Overview = Status & { now: number; agents: string[]; readOnly?: string };
+export type Overview = Status & { now: number; agents: string[]; externalAgents: string[]; readOnly?: string };
 export type ChannelStatus = Status["channels"][number];
+
+/** Whether there is a channel, and something to answer on it. */
+export function isSetUp({ models, externalAgents, channels }: Overview): boolean {
+  return models.length + externalAgents.length > 0 && channels.length > 0;
+}
 
 export interface Forms {
   fields: Record<Editable, Field[]>;

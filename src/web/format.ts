@@ -28,6 +28,16 @@ export function dateTime({ locale }: Words, at: number): string {
   return new Date(at).toLocaleString(locale, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 }
 
+/** As it is in `timeZone`, which is named. A browser that does not know that zone shows it in its own. */
+export function zoned(t: Words, at: number, timeZone: string | undefined): string {
+  const style = { dateStyle: "medium", timeStyle: "short" } as const;
+  try {
+    return `${new Date(at).toLocaleString(t.locale, { ...style, timeZone })}${timeZone ? ` (${timeZone})` : ""}`;
+  } catch {
+    return zoned(t, at, undefined);
+  }
+}
+
 /** Leaves out the date if it is today's. */
 export function moment(t: Words, at: number, now: number): string {
   const date = new Date(at);

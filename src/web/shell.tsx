@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { api, ask, type Forms, type Overview, type WrittenConfig } from "./api.ts";
+import { api, ask, type Forms, isSetUp, type Overview, type WrittenConfig } from "./api.ts";
 import { type Server, ServerContext, useWords } from "./context.ts";
 import { useFocusKeeper } from "./focus.ts";
 import { useLoad } from "./hooks.ts";
@@ -69,7 +69,7 @@ function Frame({ status, switches, trouble }: { status: Overview; switches: VNod
   const t = useWords();
   const { page: wanted, query } = useRoute();
   // Decided once, so that the first run is not whisked away as soon as it has added a channel.
-  const [home] = useState<PageName>(status.models.length > 0 && status.channels.length > 0 ? "overview" : "setup");
+  const [home] = useState<PageName>(isSetUp(status) ? "overview" : "setup");
   const current = Object.hasOwn(pages, wanted) ? (wanted as PageName) : home;
   const [menuOpen, setMenuOpen] = useState(false);
   const heading = useRef<HTMLHeadingElement>(null);
@@ -85,6 +85,18 @@ function Frame({ status, switches, trouble }: { status: Overview; switches: VNod
     heading.current?.focus();
   }, [current, wanted, t]);
 
+  const link = (name: PageName): VNode => (
+    <a
+      key={name}
+      href={hrefOf(name)}
+      aria-current={name === current ? "page" : undefined}
+      onClick={() => setMenuOpen(false)}
+    >
+      <Icon name={pages[name].icon} />
+      {t.pages[name]}
+      {name === "overview" && !status.ok && <span class="alarm" title={t.overview.attention} aria-hidden />}
+    </a>
+  );
   const { View } = pages[current];
   return (
     <div class="frame">
@@ -98,17 +110,11 @@ function Frame({ status, switches, trouble }: { status: Overview; switches: VNod
           {t.shell.menu}
         </button>
         <nav>
-          {(Object.keys(pages) as PageName[]).map((name) => (
-            <a
-              key={name}
-              href={hrefOf(name)}
-              aria-current={name === current ? "page" : undefined}
-              onClick={() => setMenuOpen(false)}
-            >
-              <Icon name={pages[name].icon} />
-              {t.pages[name]}
-              {name === "overview" && !status.ok && <span class="alarm" title={t.overview.attention} aria-hidden />}
-            </a>
+          {Object.entries(t.shell.groups).map(([group, title]) => (
+            <section key={group} aria-label={title}>
+              <p aria-hidden>{title}</p>
+              {(Object.keys(pages) as PageName[]).filter((name) => pages[name].group === group).map(link)}
+            </section>
           ))}
         </nav>
         {switches}

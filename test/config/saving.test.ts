@@ -2,7 +2,9 @@ import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { EDITABLE, fieldsOf, shapeOf } from "../../src/config/forms.ts";
 import { PlatformError } from "../../src/contract/index.ts";
+import { MASK } from "../../src/runtime/redactor.ts";
 import { webWorld } from "../http/support.ts";
 import { until } from "../support/clock.ts";
 import { fakePlatform } from "../support/fake-platform.ts";
@@ -338,6 +340,10 @@ describe("a failure changes nothing", () => {
       ["channels", "new", { type: "./mine.ts" }, "type"],
       ["channels", "chat", { values: { type: "./mine.ts" } }, "type"],
       ["agents", "assistant", { values: { command: ["true"] } }, "command"],
+      ["agents", "new", { values: { preset: "opencode", command: "true" } }, "command"],
+      ["agents", "new", { values: { preset: "true" } }, "preset"],
+      ["agents", "new", { values: { preset: "opencode", env: { PATH: "." } } }, "env"],
+      ["agents", "assistant", { values: { knowledge: world.folder } }, "knowledge"],
       ["agents", "assistant", { values: { workspace: world.folder } }, "workspace"],
       ["channels", "chat", { values: { token: "file:mine.ts" } }, "token"],
       ["channels", "chat", { secrets: { token: "file:mine.ts" } }, "token"],
@@ -347,5 +353,40 @@ describe("a failure changes nothing", () => {
     expect(existsSync(ran)).toBe(false);
     for (const workspace of ["notes", "none"])
       expect((await world.save("agents", "fixed", { values: { workspace } })).status).toBe(200);
+  });
+});
+
+describe("external agents", () => {
+  test("every setting that takes free text has been judged not to name a program, a variable or a file", () => {
+    const free = EDITABLE.flatMap((group) => fieldsOf(shapeOf(group), group))
+      .filter(({ kind, fixed, refers }) => ["text", "list"].includes(kind) && !fixed && !refers)
+      .map(({ key }) => key);
+    // A new one that does name any of them belongs in FIXED, in src/config/forms.ts.
+    expect(new Set(free)).toEqual(
+      new Set([
+        ...["base_url", "public_url", "model", "prompt", "tools", "auto_approve", "workspace", "chat", "organization"],
+        ...["admins", "allow_users", "allow_groups", "block_users", "block_groups"],
+        ...["timezone", "hours", "hours_timezone"],
+      ]),
+    );
+  });
+
+  test("a preset can be picked, and the file's command and variables are shown with no secret, and stay", async () => {
+    const command = ["coder", "--api-key", "hidden1", "--token=hidden2", "--at=https://me:hidden3@127.0.0.1", "acp"];
+    const world = await webWorld({ config: { agents: { coder: { command, env: { PLAIN: "hidden4" } } } } });
+    expect((await world.entry("agents", "coder")).values).toEqual({
+      command: ["coder", "--api-key", MASK, `--token=${MASK}`, `--at=https://${MASK}@127.0.0.1`, "acp"],
+      env: [`PLAIN=${MASK}`],
+    });
+    // Taking a sandbox's wrapper away would choose a program too.
+    for (const key of ["command", "env"])
+      await expectRefused(world, () => world.save("agents", "coder", { values: { [key]: null } }), 400, key);
+    expect((await world.save("agents", "helper", { values: { preset: "opencode" } })).status).toBe(200);
+    expect((await world.get("overview")).externalAgents).toEqual(["coder", "helper"]);
+
+    const second = await world.save("models", "second", { values: { base_url: world.model.url } });
+    expect(second.status).toBe(200);
+    expect(world.app.config().agents.get("coder").command).toEqual(command);
+    expect(world.seen.join()).not.toMatch(/hidden\d/);
   });
 });

@@ -1,7 +1,16 @@
 import { expect, test } from "bun:test";
 import { definitions } from "../../adapters/index.ts";
 import { fieldsOf, platformForm, shapeOf } from "../../src/config/forms.ts";
-import { arrange, changesOf, errorFor, freeName, isScanOnly, textOf } from "../../src/web/settings/draft.ts";
+import {
+  arrange,
+  changesOf,
+  conflictOf,
+  errorFor,
+  forKindOfAgent,
+  freeName,
+  isScanOnly,
+  textOf,
+} from "../../src/web/settings/draft.ts";
 
 const fields = (group) => fieldsOf(shapeOf(group), group);
 const platforms = definitions.map(platformForm);
@@ -55,4 +64,27 @@ test("an error about a list's item goes to that list alone", () => {
 
 test("a suggested name is free", () => {
   expect([freeName("a", ["b"]), freeName("a", ["a", "a-2", "a-4"])]).toEqual(["a", "a-3"]);
+});
+
+test.each([
+  [{ model: "local", tools: [] }, {}, ["model", "tools"], []],
+  [{ model: "local", tools: [] }, { preset: "qwen" }, ["env", "show_progress"], ["model", "tools"]],
+  [{ preset: "qwen", show_progress: true }, { preset: "" }, ["model", "tools"], ["show_progress"]],
+  [{ command: ["mine"], preset: "qwen" }, { preset: "none" }, ["env", "show_progress"], []],
+  [{ preset: "qwen", env: ["A=***"] }, { preset: "" }, ["model", "tools", "env"], []],
+])("the agent %j, typed as %j, is offered %j and loses %j", (written, draft, offered, dropped) => {
+  const form = forKindOfAgent(fields("agents"), entryWith(written), draft);
+  const keys = form.fields.map(({ key }) => key).filter((key) => /^(model|tools|env|show_progress)$/.test(key));
+  expect([keys, form.dropped]).toEqual([offered, dropped]);
+});
+
+test.each([
+  ["block_users", "1", "isAdmin"],
+  ["block_groups", "1", undefined],
+  ["admins", "2", "isBlocked"],
+  ["allow_users", "2", "isBlocked"],
+  ["allow_groups", "2", undefined],
+  ["allow_groups", "3", "isBlocked"],
+])("adding to %s the id %s gives %s", (list, id, conflict) => {
+  expect(conflictOf(entryWith({ admins: [1], block_users: ["2"], block_groups: ["3"] }), list, id)).toBe(conflict);
 });

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { definitions } from "../../adapters/index.ts";
 import { EDITABLE, fieldsOf, platformForm, shapeOf } from "../../src/config/forms.ts";
-import { amount, browserName, duration, relative, wordFor } from "../../src/web/format.ts";
+import { amount, browserName, duration, relative, wordFor, zoned } from "../../src/web/format.ts";
 import { arrange, describe } from "../../src/web/settings/draft.ts";
 import { en } from "../../src/web/words/en.ts";
 import { pickLanguage } from "../../src/web/words/index.ts";
@@ -25,6 +26,33 @@ test("every shared setting has a label and help in Chinese", () => {
   );
   expect(described.length).toBeGreaterThan(40);
   expect(described.filter(({ label, help }) => !HAN.test(label) || !HAN.test(help))).toEqual([]);
+});
+
+test("every shared setting has a label of its own in English, and every choice has a word", () => {
+  const all = EDITABLE.flatMap((group) => fieldsOf(shapeOf(group), group).map((field) => ({ group, ...field })));
+  expect(all.filter(({ group, key }) => !en.settings[key] && !en.settings[`${group}.${key}`])).toEqual([]);
+  // These two are chosen by the names that the docs use.
+  const worded = all.filter(({ key }) => key !== "provider" && key !== "streaming");
+  expect(worded.flatMap(({ choices = [] }) => choices).filter((choice) => !en.choices[choice])).toEqual([]);
+});
+
+test("every reason that a turn or a command gives has words", () => {
+  const given = /\b(?:refuse\(|MemoryRefusal\(|failure\(|staySilent\(\w+, \w+, |reason: )\s*"([a-z-]+)"/g;
+  const files = new Bun.Glob("{agents,commands,inbox,memory,people,reminders,requests,turn}/**/*.ts").scanSync({
+    cwd: `${import.meta.dir}/../../src`,
+    absolute: true,
+  });
+  const reasons = new Set(
+    [...files].flatMap((file) => [...readFileSync(file, "utf8").matchAll(given)].map(([, reason]) => reason)),
+  );
+  expect(reasons.size).toBeGreaterThan(50);
+  expect([...reasons].filter((reason) => !Object.hasOwn(en.reasons, reason))).toEqual([]);
+});
+
+test("a time is shown in its own zone, or in the browser's if that zone is unknown", () => {
+  const at = Date.UTC(2030, 0, 1, 1);
+  expect(zoned(zhCN, at, "Asia/Shanghai")).toBe("2030年1月1日 09:00 (Asia/Shanghai)");
+  expect(zoned(en, at, "Mars/Olympus")).toBe(zoned(en, at, undefined));
 });
 
 test("every setting that a platform's form shows first has help in Chinese", () => {

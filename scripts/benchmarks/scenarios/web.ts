@@ -8,13 +8,17 @@ import type { Stage } from "../stage.ts";
 
 const MESSAGES = 1_000_000;
 const CONVERSATIONS = 5000;
+const RECORDS = 100_000;
 const SAMPLES = 21;
 // As in the idle scenario: the runtime collects garbage for half a minute after any work.
 const WATCH_MS = 60_000;
 const READINGS = 12;
 const POLLED = ["overview", "overview/charts", "activity", "config", "config/forms", "chat/assistant"];
 
-/** One message in a hundred is the web chat's, one in a hundred failed, and one in two hundred has a failed delivery. */
+/**
+ * One message in a hundred is the web chat's, one in a hundred failed, and one in two hundred has a failed delivery.
+ * There are `RECORDS` each of accounts, memories, reminders and requests.
+ */
 function seed({ folder }: Stage) {
   using db = new Database(databasePath(join(folder, "data")));
   const now = Date.now();
@@ -35,6 +39,17 @@ function seed({ folder }: Stage) {
     ${numbers(100_000)} INSERT INTO heard SELECT i, ${conversation}, i, 0, 'u', NULL, ${words}, ${at(100_000)} FROM n;
     ${numbers(1000)} INSERT INTO refusals SELECT i, 'tg', i, 'group', i, NULL, 'group-not-allowed', ${at(1000)} FROM n;
     ${numbers(400 * 24)} INSERT INTO hours SELECT ${Math.floor(now / HOUR)} - i, 99, 1, 98, 9, 9, 9, 9, 9, 0 FROM n;
+    ${numbers(RECORDS)} INSERT INTO accounts (id, channel, sender, name, person, seen_at)
+      SELECT i, 'tg', 'u' || i, 'Person ' || i, iif(i % 10 IN (1, 2), i - i % 10 + 1, NULL), ${now} FROM n;
+    ${numbers(CONVERSATIONS)} INSERT INTO memory_shelves
+      SELECT i, 'user', iif(i % 2, 'chat', 'private'), '', i, 'tg', i, '' FROM n;
+    ${numbers(RECORDS)} INSERT INTO memories
+      SELECT i, 1 + i % ${CONVERSATIONS}, i, 'chat', NULL, 0, 0, 0, NULL, ${at(RECORDS)}, i, NULL, ${words} FROM n;
+    ${numbers(RECORDS)} INSERT INTO reminders (code, account, conversation, task, text, written, timezone, due_at, created_at)
+      SELECT i, i, ${conversation}, 0, ${words}, 'in 9d', 'UTC', ${now + DAY} + i * 7919 % ${RECORDS} * 1000, ${now} FROM n;
+    ${numbers(RECORDS)} INSERT INTO approvals (code, kind, conversation, turn, agent, request, requester, tool, call, input, sequel, state, created_at, expires_at)
+      SELECT 'C' || i, 'approval', ${conversation}, i, 'assistant', json_object('sender', json_object('id', 'u')), i, 'home/unlock',
+        json_object('name', 'home_unlock'), json_object('door', ${words}), 'child', iif(i % 1000, 'granted', 'pending'), ${at(RECORDS)}, ${now + DAY} FROM n;
     COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
 }
 
@@ -88,16 +103,29 @@ async function timeCalls(stage: Stage) {
       (query) => `activity?${query}`,
     ),
     "activity?cursor=500000-50000-500-500000",
+    ...["people", "people?search=nobody", "people?search=tg:nobody", "people?channel=none", "people/erasures"],
+    ...["memories", "memories/7", "memories?search=nothing&confidential=true", "memories?person=7&scope=agent"],
+    ...["reminders", "reminders/7", "reminders?channel=none", "reminders?person=7", "reminders/schedules"],
+    ...["requests", "requests?state=open", "requests?channel=none", "requests?account=7", "requests?state=expired"],
   ];
   const calls = {
     ...Object.fromEntries(reads.map((path) => [path, () => timed(path)])),
     drop: (index) => timed(`activity/deliveries/${9 + 200 * index}/drop`, "POST"),
     list: () => timed("models/list", "POST", { base_url: stage.model.url }),
     message: () => timed("chat/assistant", "POST", { text: "Question 1." }),
+    unlink: (index) => timed("people/unlink", "POST", { account: `tg:u${2 + 10 * index}` }),
+    remember: (index) => timed("memories", "POST", { scope: "global", channel: "tg", text: `Fact ${index}.` }),
+    pin: (index) => timed(`memories/${RECORDS + 1 + index}`, "PATCH", { pinned: true }),
+    share: (index) => timed(`memories/${RECORDS + 1 + index}/share`, "POST", { scope: "channel", channel: "tg" }),
+    forget: (index) => timed(`memories/${RECORDS + 1 + index}`, "DELETE"),
+    cancel: (index) => timed(`reminders/${1 + index}`, "DELETE"),
+    deny: (index) => timed(`requests/C${1000 * (1 + index)}/deny`, "POST"),
     async save(index) {
       const [{ revision }] = JSON.parse(await call("config")).entries.agents;
       return timed("config/agents/assistant", "PUT", { revision, values: { prompt: `Prompt ${index}.` } });
     },
+    // Last, since the erasures go on behind the answers.
+    erase: (index) => timed("people/erase", "POST", { account: `tg:u${5 + 10 * index}`, confirm: true }),
   };
   const times = [];
   for (const [name, take] of Object.entries(calls)) {

@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { parse } from "smol-toml";
 import { MIRA, weixinSimulator } from "../../../test/simulators/weixin.ts";
 import { waitFor } from "../../support/wait.ts";
-import { button, errorBeside, field, shows } from "../browser.ts";
+import { assertOnlyText, button, errorBeside, field, MARKUP, shows } from "../browser.ts";
 import { ADMIN, inBrowser, STRANGER, telegram, withModel } from "../web-session.ts";
 import { editingChecks } from "./chromium-editing.ts";
+import { recordChecks } from "./chromium-records.ts";
 import { scanningChecks } from "./chromium-scanning.ts";
 
-const MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
 const SCRIPT_LINKS = '[one](javascript:alert(3)) <javascript:alert(4)> <a href="javascript:alert(5)">two</a>';
 
 const commentsIn = (text) => text.match(/#.*/g);
@@ -19,11 +19,6 @@ function holdNext(model) {
   const streams = [];
   model.hold().then((stream) => streams.push(stream));
   return () => waitFor("the model to be asked", () => streams[0]);
-}
-
-/** Elements are counted as well as faults, since the CSP would keep most of them from doing anything. */
-async function assertOnlyText(page) {
-  assert.equal(await page.getByRole("main").locator("img, script, [onerror], [href^='javascript:' i]").count(), 0);
 }
 
 const checks = {
@@ -261,4 +256,4 @@ const checks = {
   }),
 };
 
-export const chromium = { checks: { ...checks, ...editingChecks, ...scanningChecks } };
+export const chromium = { checks: { ...checks, ...editingChecks, ...recordChecks, ...scanningChecks } };

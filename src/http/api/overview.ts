@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { whyReadOnly } from "../../config/edit.ts";
+import { isExternalAgent } from "../../config/features/external-agents.ts";
 import type { Gateway } from "../../gateway.ts";
 import { statusOf } from "../../reports/status.ts";
 import { DAY, HOUR } from "../../runtime/clock.ts";
@@ -18,6 +19,7 @@ export function overviewRoutes(gateway: Gateway) {
         now: clock.now(),
         language: config().server.language,
         agents: [...config().agents.keys()],
+        externalAgents: [...config().agents.keys()].filter((name) => isExternalAgent(config(), name)),
         readOnly: whyReadOnly(config().file),
       }),
     )

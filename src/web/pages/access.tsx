@@ -1,15 +1,15 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Entry } from "../../config/entries.ts";
-import { api, ask } from "../api.ts";
+import { ApiError, api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { relative } from "../format.ts";
 import { useAction, useLoad } from "../hooks.ts";
 import { Button, Form, TextField } from "../parts/controls.tsx";
 import { Icon } from "../parts/icons.tsx";
 import { Card, ConfigNotice, explain, Failure, Section } from "../parts/notices.tsx";
-import { describe, errorFor, listOf } from "../settings/draft.ts";
-import { AllowButton, changeList } from "../settings/lists.tsx";
+import { conflictOf, describe, errorFor, listOf } from "../settings/draft.ts";
+import { AllowButton, BlockButton, changeList } from "../settings/lists.tsx";
 
 const POLL_MS = 3000;
 
@@ -43,6 +43,12 @@ export function Access(): VNode {
                   {list === "allow_groups" && senderName && ` · ${t.access.lastFrom(senderName)}`}
                 </p>
               </div>
+              <BlockButton
+                channel={channel}
+                list={list === "allow_groups" ? "block_groups" : "block_users"}
+                id={id}
+                onDone={reload}
+              />
               <AllowButton list={{ group: "channels", name: channel, key: list }} id={id} onDone={reload} />
             </li>
           ))}
@@ -51,7 +57,7 @@ export function Access(): VNode {
       {config?.entries.channels.map((entry) => (
         <Card key={entry.name} title={entry.name}>
           <div class="columns">
-            {["admins", "allow_users", "allow_groups"].map((key) => (
+            {["admins", "allow_users", "allow_groups", "block_users", "block_groups"].map((key) => (
               <IdList key={key} entry={entry} setting={key} />
             ))}
           </div>
@@ -68,12 +74,15 @@ function IdList({ entry, setting: key }: { entry: Entry; setting: string }): VNo
   const action = useAction();
   const { label } = describe(t, "channels", { key });
   const ids = listOf(entry.values[key]);
+  const blocks = key.startsWith("block_");
   const change = async (edit: (ids: string[]) => string[]): Promise<void> => {
     await changeList({ group: "channels", name: entry.name, key }, edit);
     await refresh();
     announce(t.form.saved);
   };
   const add = async (): Promise<void> => {
+    const conflict = conflictOf(entry, key, typed.trim());
+    if (conflict) throw new ApiError(400, t.access[conflict]);
     if (typed.trim()) await change((listed) => [...listed, typed.trim()]);
     setTyped("");
   };
@@ -99,7 +108,7 @@ function IdList({ entry, setting: key }: { entry: Entry; setting: string }): VNo
             {id === "*" ? t.access.everyone : id}
             <Button
               kind="quiet"
-              label={t.form.removeIt(id)}
+              label={blocks ? `${t.access.unblock} ${id}` : t.form.removeIt(id)}
               disabled={locked}
               onClick={() => action.run(() => change((listed) => listed.filter((other) => other !== id)))}
             >

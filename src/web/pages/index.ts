@@ -6,23 +6,37 @@ import { Access } from "./access.tsx";
 import { Activity } from "./activity.tsx";
 import { Channels } from "./channels.tsx";
 import { Chat } from "./chat.tsx";
+import { Memories } from "./memory.tsx";
 import { Overview } from "./overview.tsx";
+import { People } from "./people.tsx";
+import { Reminders } from "./reminders.tsx";
+import { Requests } from "./requests.tsx";
 import { Settings } from "./settings.tsx";
 import { Setup } from "./setup.tsx";
 import { Agents, Links, Models } from "./tables.tsx";
 
 export type PageName = keyof Words["pages"];
 
+interface Page {
+  group: keyof Words["shell"]["groups"];
+  icon: IconName;
+  View: FunctionComponent<Pick<Route, "query">>;
+}
+
 /** In the menu's order. A new page is one line here, and its title under `pages` in each language. */
-export const pages: Record<PageName, { icon: IconName; View: FunctionComponent<Pick<Route, "query">> }> = {
-  overview: { icon: "grid", View: Overview },
-  chat: { icon: "bubble", View: Chat },
-  activity: { icon: "pulse", View: Activity },
-  channels: { icon: "plug", View: Channels },
-  access: { icon: "shield", View: Access },
-  models: { icon: "chip", View: Models },
-  agents: { icon: "face", View: Agents },
-  links: { icon: "arrows", View: Links },
-  settings: { icon: "sliders", View: Settings },
-  setup: { icon: "flag", View: Setup },
+export const pages: Record<PageName, Page> = {
+  overview: { group: "daily", icon: "grid", View: Overview },
+  chat: { group: "daily", icon: "bubble", View: Chat },
+  activity: { group: "daily", icon: "pulse", View: Activity },
+  requests: { group: "daily", icon: "key", View: Requests },
+  people: { group: "users", icon: "person", View: People },
+  access: { group: "users", icon: "shield", View: Access },
+  memory: { group: "users", icon: "bookmark", View: Memories },
+  reminders: { group: "users", icon: "clock", View: Reminders },
+  channels: { group: "setup", icon: "plug", View: Channels },
+  models: { group: "setup", icon: "chip", View: Models },
+  agents: { group: "setup", icon: "face", View: Agents },
+  links: { group: "setup", icon: "arrows", View: Links },
+  settings: { group: "setup", icon: "sliders", View: Settings },
+  setup: { group: "setup", icon: "flag", View: Setup },
 };

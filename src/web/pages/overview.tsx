@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import { isSetUp } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { relative, wordFor } from "../format.ts";
 import { Charts } from "../parts/charts.tsx";
@@ -19,7 +20,10 @@ export function Overview(): VNode {
         <span role="status">
           <Badge tone={ok ? "good" : "bad"}>{ok ? t.overview.fine : t.overview.attention}</Badge>
         </span>
-        <span class="help">{t.overview.turns(turns.running, turns.unanswered)}</span>
+        <span class="help">
+          {t.overview.turns(turns.running, turns.unanswered)}
+          {turns.deferred && ` · ${t.overview.deferred(turns.deferred)}`}
+        </span>
       </p>
       <Warnings />
       <div class="halves">
@@ -102,7 +106,8 @@ function Line({ name, page, note, badge, children }: LineProps): VNode {
 
 function Warnings(): VNode {
   const t = useWords();
-  const { config, storeFault, hookFaults, stranded, deliveries, models, channels } = useServer().status;
+  const { status } = useServer();
+  const { config, storeFault, hookFaults, stranded, deliveries } = status;
   const unsent = Object.entries(deliveries).map(([state, count]) => `${wordFor(t.deliveries, state)}: ${count}`);
   const linked = (tone: Tone, text: string, href: string, link: string): VNode => (
     <Notice tone={tone}>
@@ -135,8 +140,7 @@ function Warnings(): VNode {
         </Notice>
       ))}
       {unsent.length > 0 && linked("warn", t.overview.unsent(unsent.join(" · ")), unsentHref, t.overview.seeWhy)}
-      {(models.length === 0 || channels.length === 0) &&
-        linked("calm", t.overview.unfinished, hrefOf("setup"), t.overview.finish)}
+      {!isSetUp(status) && linked("calm", t.overview.unfinished, hrefOf("setup"), t.overview.finish)}
     </div>
   );
 }

@@ -9,7 +9,7 @@ import { RequestButton } from "../parts/controls.tsx";
 import { Findings, runTest } from "../parts/health.tsx";
 import { Badge, Card, ConfigNotice, type Fact, Facts, Notice } from "../parts/notices.tsx";
 import { hrefOf } from "../route.ts";
-import { describe, listOf } from "../settings/draft.ts";
+import { describe, forKindOfAgent, listOf } from "../settings/draft.ts";
 import { EditButton, RemoveButton } from "../settings/editor.tsx";
 
 type Group = "models" | "agents" | "links";
@@ -46,12 +46,14 @@ interface EntryCardProps {
 
 function EntryCard({ group, title, entry, keys, aside, actions, children }: EntryCardProps): VNode {
   const t = useWords();
-  const fields = useServer().forms.fields[group].filter(({ key }) => keys.includes(key));
+  const { forms, status } = useServer();
+  const fields = forKindOfAgent(forms.fields[group], entry, {}).fields.filter(({ key }) => keys.includes(key));
+  const unlisted = status.externalAgents.includes(String(entry?.values.agent)) ? t.form.adminsOnly : t.form.everyone;
   const facts = fields.map((field): Fact => {
     const { label } = describe(t, group, field);
     const value = entry?.values[field.key] ?? field.default;
-    const text = listOf(value).join(", ");
-    if (field.narrows) return [label, value === undefined ? t.form.everyone : text || t.form.adminsOnly];
+    const text = listOf(value).join(field.key === "command" ? " " : ", ");
+    if (field.narrows) return [label, value === undefined ? unlisted : text || t.form.adminsOnly];
     return [label, field.kind === "choice" ? wordFor(t.choices, text) : text];
   });
   return (
@@ -127,7 +129,7 @@ export function Agents(): VNode {
           group="agents"
           title={name}
           entry={entries.find((entry) => entry.name === name)}
-          keys={["model", "prompt", "tools"]}
+          keys={["preset", "command", "model", "prompt", "tools", "knowledge"]}
           aside={<a href={hrefOf("chat", { agent: name })}>{t.tables.agents.chat}</a>}
         />
       ))}
@@ -141,7 +143,7 @@ export function Links(): VNode {
     <Table group="links">
       {entries.map((entry) => {
         const title = `${entry.values.channel} / ${entry.values.chat}`;
-        const keys = ["agent", "respond", "history", "allow_users"];
+        const keys = ["agent", "respond", "history", "allow_users", "hours"];
         // By position, so that a card and its focus outlast a change of chat.
         return <EntryCard key={entry.name} group="links" title={title} entry={entry} keys={keys} />;
       })}

@@ -120,13 +120,15 @@ interface ValueProps extends Labels {
 interface TextProps extends ValueProps {
   kind?: "text" | "number" | "secret" | "lines";
   placeholder?: string;
+  readOnly?: boolean;
 }
 
-export function TextField({ kind, value, placeholder, disabled, onValue, ...labels }: TextProps): VNode {
+export function TextField({ kind, value, placeholder, disabled, readOnly, onValue, ...labels }: TextProps): VNode {
   const shared = {
     value,
     placeholder,
     disabled,
+    readOnly,
     spellcheck: false,
     autocapitalize: "none" as const,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onValue(currentTarget.value),
@@ -215,6 +217,56 @@ export function Dialog({ title, onClose, children }: DialogProps): VNode {
         <Icon name="cross" />
       </Button>
     </dialog>
+  );
+}
+
+interface OpenerProps extends Pick<ButtonProps, "kind" | "disabled"> {
+  /** The dialog's, and the accessible name of its button. */
+  title: string;
+  text: ComponentChildren;
+  children(close: () => void): ComponentChildren;
+}
+
+export function DialogButton({ title, text, children, ...button }: OpenerProps): VNode {
+  const [open, setOpen] = useState(false);
+  const close = (): void => setOpen(false);
+  return (
+    <>
+      <Button {...button} label={title} onClick={() => setOpen(true)}>
+        {text}
+      </Button>
+      {open && (
+        <Dialog title={title} onClose={close}>
+          {children(close)}
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+interface ConfirmProps extends Omit<OpenerProps, "children"> {
+  /** What will happen. */
+  children: ComponentChildren;
+  work(): Promise<unknown>;
+}
+
+/** Asks first. The way back comes before the deed, so that it has the focus. */
+export function ConfirmButton({ children, work, ...opener }: ConfirmProps): VNode {
+  const t = useWords();
+  return (
+    <DialogButton {...opener}>
+      {(close) => (
+        <>
+          {children}
+          <div class="row">
+            <Button onClick={close}>{t.common.back}</Button>
+            <RequestButton kind="danger" work={() => work().then(close)}>
+              {opener.text}
+            </RequestButton>
+          </div>
+        </>
+      )}
+    </DialogButton>
   );
 }
 

@@ -1,13 +1,15 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { Audit } from "../../memory/audit.ts";
 import type { TracedDelivery, TraceEntry } from "../../reports/trace.ts";
 import { api, ask, type WrittenConfig } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { amount, duration, moment, wordFor } from "../format.ts";
 import { hrefOf } from "../route.ts";
-import { type AccessList, AllowButton } from "../settings/lists.tsx";
+import { type AccessList, AllowButton, BlockButton } from "../settings/lists.tsx";
+import type { Words } from "../words/en.ts";
 import { RequestButton } from "./controls.tsx";
-import { Badge, Facts, Notice, type Tone } from "./notices.tsx";
+import { Badge, type Fact, Facts, Notice, type Tone } from "./notices.tsx";
 
 const TONES: Record<string, Tone> = {
   ...{ replied: "good", sent: "good", ok: "good" },
@@ -88,6 +90,9 @@ function Trace({ entry, onChange }: Props): VNode {
               {detail && <p>{detail}</p>}
             </div>
             {allow && <AllowButton {...allow} />}
+            {reason === "user-blocked" && <BlockButton channel={channel} list="block_users" id={entry.sender ?? ""} />}
+            {reason === "group-blocked" && <BlockButton channel={channel} list="block_groups" id={chat} />}
+            {verdict === "blocked" && <a href={hrefOf("requests", { channel })}>{t.trace.seeRequests}</a>}
           </div>
         </Notice>
       )}
@@ -109,6 +114,7 @@ function Trace({ entry, onChange }: Props): VNode {
           [t.trace.cached, usage && `${amount(t, usage.cachedTokens)} (${cachedShare}%)`],
           [t.charts.cost, usage?.cost && amount(t, usage.cost)],
           [t.trace.turn, entry.turn && t.trace.turnNumber(entry.turn, entry.parent)],
+          ...(entry.memory ? auditFacts(t, entry.memory) : []),
         ]}
       />
       {tools && (
@@ -132,6 +138,12 @@ function Trace({ entry, onChange }: Props): VNode {
       )}
     </div>
   );
+}
+
+function auditFacts({ trace }: Words, audit: Audit): Fact[] {
+  const kinds = (Object.keys(trace.audit) as (keyof Audit)[]).filter((kind) => audit[kind].length > 0);
+  if (kinds.length === 0) return [[trace.memory, trace.noMemory]];
+  return kinds.map((kind) => [`${trace.memory} · ${trace.audit[kind]}`, audit[kind].map((id) => `#${id}`).join(", ")]);
 }
 
 function Steps({ started, firstText, ended }: NonNullable<TraceEntry["timing"]>): VNode {

@@ -9,7 +9,7 @@ export type Draft = Record<string, string | null>;
 
 const ACCESS_LISTS = new Set(["admins", "allow_users", "allow_groups"]);
 // These have defaults, and are still what most people come to set.
-const COMMON = new Set(["base_url", "model", "prompt", "respond", "app_id", "client_id", "domain", "mode"]);
+const COMMON = new Set(["base_url", "model", "prompt", "respond", "app_id", "client_id", "domain", "mode", "preset"]);
 // These are secrets or references that few people need.
 const RARE = new Set(["proxy", "vision_model", "fallback"]);
 
@@ -26,6 +26,7 @@ export function arrange(
   shared: Field[],
   platform?: PlatformForm,
   brief = false,
+  entry?: Entry,
 ): [first: Field[], folded: Field[]] {
   const matters = ({ key, kind, required, refers }: Field): boolean =>
     !RARE.has(key) && Boolean(required || refers || kind === "secret" || COMMON.has(key) || ACCESS_LISTS.has(key));
@@ -36,13 +37,39 @@ export function arrange(
     brief && hasModes && !required && (key === "mode" || key === platform?.webhookCredential);
   const first = new Set([
     ...(isScanOnly(platform) ? [] : own.filter((field) => matters(field) && !canWait(field))),
-    ...(brief ? [] : shared.filter((field) => group === "server" || matters(field))),
+    ...(brief
+      ? []
+      : shared.filter((field) => group === "server" || matters(field) || (field.fixed && entry?.values[field.key]))),
   ]);
   return [[...first], [...shared, ...own].filter((field) => !first.has(field))];
 }
 
+/** An agent's fields for the kind that it is being made, and those that are written and that a save must remove. */
+export function forKindOfAgent(
+  all: Field[],
+  entry: Entry | undefined,
+  draft: Draft,
+): { fields: Field[]; dropped: string[] } {
+  const values = { ...entry?.values, ...draft };
+  const kind = values.command || (values.preset && values.preset !== "none") ? "program" : "model";
+  const isWritten = ({ key }: Field): boolean => entry?.values[key] !== undefined;
+  const fits = (field: Field): boolean => (field.only ?? kind) === kind || Boolean(field.fixed && isWritten(field));
+  return {
+    // The preset decides which others there are, so it comes before them.
+    fields: all.filter(fits).toSorted((a, b) => Number(b.key === "preset") - Number(a.key === "preset")),
+    dropped: all.filter((field) => !fits(field) && isWritten(field)).map(({ key }) => key),
+  };
+}
+
 export function listOf(value: unknown): string[] {
   return [value ?? []].flat().map(String);
+}
+
+/** Why an id is not to be put on one of a channel's lists. `/access` has the same rules. */
+export function conflictOf({ values }: Entry, list: string, id: string): "isAdmin" | "isBlocked" | undefined {
+  const isIn = (key: string): boolean => listOf(values[key]).includes(id);
+  if (list.startsWith("block_")) return list === "block_users" && isIn("admins") ? "isAdmin" : undefined;
+  return isIn(list === "allow_groups" ? "block_groups" : "block_users") ? "isBlocked" : undefined;
 }
 
 /** What a control holds before it is touched. Other kinds show their default as a placeholder. */

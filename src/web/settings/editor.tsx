@@ -5,9 +5,9 @@ import type { Editable, Field, PlatformForm } from "../../config/forms.ts";
 import { ApiError, api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { useAction } from "../hooks.ts";
-import { Button, Dialog, Form, OutsideLink, RequestButton, TextField } from "../parts/controls.tsx";
+import { Button, Dialog, DialogButton, Form, OutsideLink, RequestButton, TextField } from "../parts/controls.tsx";
 import { ConfigNotice, Failure, Notice } from "../parts/notices.tsx";
-import { arrange, changesOf, type Draft, errorFor, isScanOnly } from "./draft.ts";
+import { arrange, changesOf, type Draft, errorFor, forKindOfAgent, isScanOnly } from "./draft.ts";
 import { Setting } from "./setting.tsx";
 
 export interface EditorProps {
@@ -38,7 +38,8 @@ export function Editor({ group, entry: current, platform, brief, onSaved, onCanc
   const entry = begunFrom ?? current;
   const action = useAction();
   const { error } = action;
-  const [first, folded] = arrange(group, forms.fields[group], platform, brief);
+  const { fields: shared, dropped } = forKindOfAgent(forms.fields[group], entry, draft);
+  const [first, folded] = arrange(group, shared, platform, brief, entry);
   const fields = [...first, ...folded];
   const asksName = !entry && !given.implicit && group !== "links";
 
@@ -46,6 +47,7 @@ export function Editor({ group, entry: current, platform, brief, onSaved, onCanc
     if (asksName && !/^[^/?#%\\.][^/?#%\\]*$/.test(name.trim())) throw new ApiError(400, "", { name: t.form.badName });
     const param = { group, name: name.trim() || "new" };
     const json = { revision: entry?.revision ?? null, type: platform?.type, ...changesOf(fields, entry, draft) };
+    for (const key of dropped) json.values[key] = null;
     const { health } = await ask(api.config[":group"][":name"].$put({ param, json })).finally(refresh);
     if (!login) announce(health ? t.form.savedWith(param.name, t.health[health.state]) : t.form.saved);
     startOver();
@@ -62,6 +64,7 @@ export function Editor({ group, entry: current, platform, brief, onSaved, onCanc
     <Setting
       key={field.key}
       {...{ group, field, entry }}
+      external={status.externalAgents.includes(String(draft.agent ?? entry?.values.agent))}
       typed={draft[field.key]}
       error={errorFor(field.key, error?.fields)}
       onValue={(text) => {
@@ -101,6 +104,7 @@ export function Editor({ group, entry: current, platform, brief, onSaved, onCanc
       )}
       <OutsideLink href={platform?.consoleUrl}>{t.channels.console}</OutsideLink>
       {first.map(control)}
+      {dropped.length > 0 && <Notice tone="warn">{t.form.dropped(dropped.join(", "))}</Notice>}
       {folded.length > 0 && (
         <details class="fold">
           <summary>{t.form.more}</summary>
@@ -135,23 +139,19 @@ interface OpenerProps extends Omit<EditorProps, "onCancel"> {
 }
 
 export function EditButton({ title, kind, children, onSaved, ...editor }: OpenerProps): VNode {
-  const [open, setOpen] = useState(false);
-  const close = (): void => setOpen(false);
-  const saved = (name: string, login?: string): void => {
-    close();
-    onSaved?.(name, login);
-  };
   return (
-    <>
-      <Button kind={kind} label={title} onClick={() => setOpen(true)}>
-        {children}
-      </Button>
-      {open && (
-        <Dialog title={title} onClose={close}>
-          <Editor {...editor} onSaved={saved} onCancel={close} />
-        </Dialog>
+    <DialogButton kind={kind} title={title} text={children}>
+      {(close) => (
+        <Editor
+          {...editor}
+          onSaved={(name, login) => {
+            close();
+            onSaved?.(name, login);
+          }}
+          onCancel={close}
+        />
       )}
-    </>
+    </DialogButton>
   );
 }
 

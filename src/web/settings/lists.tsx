@@ -3,7 +3,7 @@ import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { RequestButton } from "../parts/controls.tsx";
 import { Badge } from "../parts/notices.tsx";
-import { listOf } from "./draft.ts";
+import { conflictOf, listOf } from "./draft.ts";
 
 /** One list of ids in the config. */
 export interface AccessList {
@@ -27,6 +27,8 @@ export function AllowButton({ list, id, onDone }: { list: AccessList; id: string
   const entry = config?.entries[list.group].find(({ name }) => name === list.name);
   // A sender who calls themselves "*" must not get everyone admitted by one click.
   if (!entry || id.normalize("NFKC").trim() === "*") return null;
+  if (list.group === "channels" && conflictOf(entry, list.key, id))
+    return <Badge tone="bad">{t.access.blockedNow}</Badge>;
   if (listOf(entry.values[list.key]).some((listed) => listed === id || listed === "*"))
     return status.config.errors.length > 0 ? (
       <Badge tone="warn">{t.access.notInForce}</Badge>
@@ -42,6 +44,35 @@ export function AllowButton({ list, id, onDone }: { list: AccessList; id: string
   return (
     <RequestButton kind="primary" label={`${t.access.allow} ${id}`} disabled={locked} work={allow}>
       {t.access.allow}
+    </RequestButton>
+  );
+}
+
+interface BlockProps {
+  channel: string;
+  list: "block_users" | "block_groups";
+  id: string;
+  onDone?(): void;
+}
+
+/** Blocks, or unblocks whoever is blocked. There is none for an admin. */
+export function BlockButton({ channel, list: key, id, onDone }: BlockProps): VNode | null {
+  const t = useWords();
+  const { config, locked, refresh, announce } = useServer();
+  const entry = config?.entries.channels.find(({ name }) => name === channel);
+  const isBlocked = listOf(entry?.values[key]).includes(id);
+  if (!entry || (!isBlocked && conflictOf(entry, key, id))) return null;
+  const toggle = async (): Promise<void> => {
+    const change = (ids: string[]): string[] => (isBlocked ? ids.filter((other) => other !== id) : [...ids, id]);
+    await changeList({ group: "channels", name: channel, key }, change);
+    await refresh();
+    announce(isBlocked ? t.access.unblocked(id) : t.access.blocked(id));
+    onDone?.();
+  };
+  const text = isBlocked ? t.access.unblock : t.access.block;
+  return (
+    <RequestButton kind={isBlocked ? undefined : "quiet"} label={`${text} ${id}`} disabled={locked} work={toggle}>
+      {text}
     </RequestButton>
   );
 }

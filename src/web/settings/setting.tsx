@@ -11,13 +11,15 @@ interface Props {
   group: Editable;
   field: Field;
   entry?: Entry;
+  /** The table's agent is an external one. */
+  external?: boolean;
   typed?: Draft[string];
   error?: string;
   onValue(text: Draft[string]): void;
 }
 
 /** The control for any one setting. */
-export function Setting({ group, field, entry, typed, error, onValue }: Props): VNode {
+export function Setting({ group, field, entry, external, typed, error, onValue }: Props): VNode {
   const t = useWords();
   const { status } = useServer();
   const { key, kind, required, refers, choices = [] } = field;
@@ -29,6 +31,25 @@ export function Setting({ group, field, entry, typed, error, onValue }: Props): 
   const isMissing = error && required && kind !== "secret" && value === "";
   const shared = { label, help, error: isMissing ? t.form.needed : error, required, aside, value, onValue };
 
+  if (field.fixed) {
+    const text = key === "command" ? value.replaceAll("\n", " ") : value;
+    return (
+      <TextField
+        {...shared}
+        kind="lines"
+        readOnly
+        value={text}
+        help={`${help} ${t.form.fixed}`}
+        placeholder={t.form.notSet}
+      />
+    );
+  }
+  if (key === "preset" && !entry?.values.command) {
+    const programs = choices.filter((name) => name !== "none").map((name): Option => [name, wordFor(t.choices, name)]);
+    return (
+      <SelectField {...shared} value={value === "none" ? "" : value} options={[["", t.form.usesModel], ...programs]} />
+    );
+  }
   if (kind === "secret") {
     const { set = false, changeable = true } = entry?.secrets[key] ?? {};
     const removing = typed === null;
@@ -64,10 +85,10 @@ export function Setting({ group, field, entry, typed, error, onValue }: Props): 
           label={t.form.whoMaySpeak}
           value={isOpen ? "everyone" : "listed"}
           options={[
-            ["everyone", t.form.everyone],
+            ["everyone", external ? t.form.adminsOnly : t.form.everyone],
             ["listed", t.form.onlyThese],
           ]}
-          help={isOpen ? t.form.everyoneHelp : undefined}
+          help={external ? t.form.externalHelp : isOpen ? t.form.everyoneHelp : undefined}
           onValue={(choice) => onValue(choice === "everyone" ? null : textOf(field, entry))}
         />
         {!isOpen && <TextField {...shared} kind="lines" help={t.form.onlyTheseHelp} placeholder={t.form.oneALine} />}
