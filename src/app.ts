@@ -12,7 +12,7 @@ import { LiveConfig } from "./config/live.ts";
 import { type ConfigFile, readConfig, resolveConfig } from "./config/load.ts";
 import { SecretStore } from "./config/secret-store.ts";
 import type { ChannelEvent, Clock, Definition, StateEvent } from "./contract/index.ts";
-import type { Gateway } from "./gateway.ts";
+import type { Gateway, Layer } from "./gateway.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import { type Servers, serve } from "./http/servers.ts";
 import { receiveWebhook } from "./http/webhook.ts";
@@ -41,6 +41,7 @@ import { finishesWithin } from "./runtime/signals.ts";
 import { lockFolder, openStore } from "./store/open.ts";
 import { keepSweeping, sweep } from "./store/retention.ts";
 import type { Store } from "./store/store.ts";
+import { holdsRoomRecords } from "./store/v1/rooms.ts";
 import { McpServers } from "./tools/mcp/servers.ts";
 import { Web } from "./tools/web.ts";
 import { Callers } from "./turn/callers.ts";
@@ -112,6 +113,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
   let inForce = withBuiltIns(first);
   const services: Services = { store, clock, redactor, log: logs.logger("turnpike"), config: () => inForce };
 
+  let layer: Layer | undefined;
   const events = new Observers<[Channel, ChannelEvent]>(services.log);
   const claims = new Claims(services);
   const web = new Web(services, options.network);
@@ -128,6 +130,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
   const inbox: Inbox = new Inbox(services, claims, {
     onEvent: (channel, event) => events.tell(channel, event),
     onAddressed: (conversation, event) => resumeOnMessage(gateway, conversation, event),
+    onHeard: (...heard) => layer?.hear(...heard),
     onToken: (message, token) => gateway.credentials.holdToken(message, token),
     onArrival: (arrival) => followArrival(gateway, arrival),
   });
@@ -164,7 +167,10 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
   const turns: Turns = new Turns(services, channels, (turn) => runTurn(gateway, turn));
 
   const prepare = async (next: Config): Promise<() => Promise<void>> => {
-    const config = withBuiltIns(options.terminalOnly ? { ...next, channels: new Map() } : next);
+    if (!options.terminalOnly && next.rooms.size + next.relays.size > 0)
+      layer ??= await (await import("./rooms/layer.ts")).RoomLayer.open(gateway, env);
+    const plain = withBuiltIns(options.terminalOnly ? { ...next, channels: new Map() } : next);
+    const config = layer?.extend(plain) ?? plain;
     const swapChannels = await channels.prepare(config.channels);
     const swapHooks = await hooks.prepare(config.hooks);
     return async () => {
@@ -177,6 +183,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
       models.reconcile(config.models);
       mcp.reconcile(config.mcp);
       agents.reconcile();
+      layer?.reconcile();
       await swapChannels();
       gateway.knowledge.reconcile(config);
       gateway.reminders.reconcile();
@@ -200,6 +207,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
     signIns: new SignIns(services, secrets),
     logins: new Logins(services, channels, liveConfig, secrets),
     simulations: () => (simulations ??= loadSimulations(gateway, options, file)),
+    layer: () => layer,
     startedAt: clock.now(),
   };
   events.subscribe((channel, event) => event.type === "state" && followState(gateway, channel, event));
@@ -238,6 +246,7 @@ async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise
   await sweep(gateway);
   for (const part of [media, gateway.memories, gateway.reminders, gateway.credentials, gateway.identities])
     await part.sweep();
+  if (holdsRoomRecords(gateway.store)) await (await import("./rooms/retention.ts")).sweepRooms(gateway);
 }
 
 function warnOfQuota(gateway: Gateway, name: string, used: number): void {
@@ -263,6 +272,7 @@ async function windDown(gateway: Gateway, servers: Servers | undefined, hurry?: 
   const { liveConfig, channels, turns, outbox, callers, clock, config } = gateway;
   servers?.stopAccepting();
   await liveConfig.close();
+  gateway.layer()?.close();
   await Promise.all(channels.all().map((channel) => channel.stop()));
 
   const drained = turns.drain().then(() => outbox.drain());
@@ -280,6 +290,7 @@ async function windDown(gateway: Gateway, servers: Servers | undefined, hurry?: 
 async function closeParts(gateway: Gateway): Promise<void> {
   const { logins, approvals, reminders, summaries, models, hooks, media, mcp, knowledge, credentials, tokens } =
     gateway;
+  gateway.layer()?.close();
   for (const part of [logins, approvals, reminders, summaries, models, hooks]) part.close();
   await Promise.all([gateway.agents, media, mcp, knowledge, credentials, tokens].map((part) => part.close()));
 }

@@ -4,9 +4,10 @@ import type { Channel } from "./channels/channel.ts";
 import type { Channels } from "./channels/channels.ts";
 import type { Logins } from "./channels/logins.ts";
 import type { TurnTokens } from "./commands/tokens.ts";
+import type { Config } from "./config/config.ts";
 import type { LiveConfig } from "./config/live.ts";
 import type { SecretStore } from "./config/secret-store.ts";
-import type { ChannelEvent } from "./contract/index.ts";
+import type { ChannelEvent, MessageEvent } from "./contract/index.ts";
 import type { Hooks } from "./hooks/hooks.ts";
 import type { Claims } from "./inbox/claims.ts";
 import type { Inbox } from "./inbox/inbox.ts";
@@ -24,10 +25,34 @@ import type { Observers } from "./runtime/observers.ts";
 import type { Services } from "./runtime/services.ts";
 import type { Simulations } from "./simulations/simulations.ts";
 import type { McpServers } from "./tools/mcp/servers.ts";
+import type { Outlets } from "./tools/send.ts";
 import type { Web } from "./tools/web.ts";
 import type { Callers } from "./turn/callers.ts";
 import type { Summaries } from "./turn/summaries.ts";
+import type { LinkedTurn } from "./turn/turn.ts";
 import type { Turns } from "./turn/turns.ts";
+
+/** All that the core knows of what may be laid over it. */
+export interface Layer {
+  /** Adds its built-in channels and links to a config that is about to come into force. */
+  extend(config: Config): Config;
+  /** After each reload. */
+  reconcile(): void;
+  /** Inside the write that keeps a new message which starts no turn. */
+  hear(channel: string, conversation: number, event: MessageEvent): void;
+  /** Undefined where it adds nothing to a turn's sends. */
+  outletsOf(turn: LinkedTurn): Outlets | undefined;
+  relayStates(): RelayState[];
+  close(): void;
+}
+
+export interface RelayState {
+  name: string;
+  state: "connecting" | "online" | "retrying" | "parked";
+  account?: string;
+  cause?: string;
+  cure?: string;
+}
 
 /** The running parts, as turns, commands and the doors see them. */
 export interface Gateway extends Services {
@@ -60,4 +85,6 @@ export interface Gateway extends Services {
   outbox: Outbox;
   alerts: Alerts;
   events: Observers<[channel: Channel, event: ChannelEvent]>;
+  /** Undefined until the config has a room or a relay. */
+  layer(): Layer | undefined;
 }

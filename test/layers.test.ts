@@ -60,6 +60,25 @@ test("nothing imports http or cli but themselves, the page and the two files tha
   ).toEqual([]);
 });
 
+test("the core never imports rooms or the relay", () => {
+  const layer = /^src\/(rooms|relay)\//;
+  const doors = /^src\/(?!rooms\/|relay\/|http\/|web\/|cli\/relay|app\.ts|main\.ts)/;
+  expect(breaches(doors, (target) => !layer.test(target))).toEqual([]);
+});
+
+test("nothing of rooms or the relay is loaded at the start", () => {
+  const scanner = new Bun.Transpiler({ loader: "ts" });
+  const loaded = new Set(["src/main.ts", "src/app.ts"]);
+  for (const path of loaded) {
+    for (const { kind, path: target } of scanner.scanImports(
+      readFileSync(join(root, path), "utf8").replace(/^#!.*/, ""),
+    ))
+      if (kind === "import-statement" && /^\..*\.ts$/.test(target)) loaded.add(join(dirname(path), target));
+  }
+  expect(loaded).toContain("src/inbox/inbox.ts");
+  expect([...loaded].filter((path) => /^src\/(rooms|relay)\//.test(path))).toEqual([]);
+});
+
 test("shared code never names a platform", () => {
   // "native" is also the ordinary word for a streaming mode.
   const names = definitions.flatMap(({ type, name }) => [type, name]).filter((name) => name.toLowerCase() !== "native");

@@ -90,11 +90,15 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
     privateChat: (accountId) => accountId,
 
     // No link can be made from a message's id, so this is the nearest place that has one.
-    messageLink({ chat, thread, kind }) {
+    links({ chat, thread, kind }) {
       const client = `${serversOf(settings).applink}/client`;
-      if (thread) return `${client}/thread/open?open_thread_id=${encodeURIComponent(partsOfThread(thread).id)}`;
-      if (kind === "private") return `${client}/bot/open?appId=${settings.app_id}`;
-      return `${client}/chat/open?openChatId=${encodeURIComponent(chat)}`;
+      const home = { "app-home": `${client}/bot/open?appId=${settings.app_id}` };
+      // Nobody else can open someone's private chat with the bot.
+      if (kind === "private" && !thread) return home;
+      const path = thread
+        ? `thread/open?open_thread_id=${encodeURIComponent(partsOfThread(thread).id)}`
+        : `chat/open?openChatId=${encodeURIComponent(chat)}`;
+      return { "native-app": `${client}/${path}`, ...home };
     },
   };
 }

@@ -74,7 +74,9 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
     react: (conversation, messageId, on, signal) => bot.react(conversation, messageId, on, signal),
     download: async (reference, signal) => signedIn().download(reference, signal),
     diagnose: (signal) => diagnose({ settings, server, bot, account }, signal),
-    messageLink: ({ chat }, messageId) =>
-      `${settings.base_url}/index.php/call/${encodeURIComponent(chat)}#message_${encodeURIComponent(messageId)}`,
+    links({ chat }, messageId) {
+      const room = `${settings.base_url}/index.php/call/${encodeURIComponent(chat)}`;
+      return { browser: messageId ? `${room}#message_${encodeURIComponent(messageId)}` : room };
+    },
   };
 }

@@ -53,7 +53,7 @@ function menuOf(commands: CommandSummary[]): Params<"setMyCommands">["commands"]
 }
 
 /** Private chats and basic groups have no links. */
-function messageLink({ chat, thread }: Conversation, messageId: string): string | undefined {
+function messageLink({ chat, thread }: Conversation, messageId = ""): string | undefined {
   const group = SUPERGROUP_BASE - Number(chat);
   if (!(group > 0 && messageNumber(messageId))) return undefined;
   return ["https://t.me/c", group, thread, messageId].filter(Boolean).join("/");
@@ -109,7 +109,10 @@ export function createAdapter(settings: Settings, context: AdapterContext): Adap
     translate: (update) =>
       translate(update, { id: identity.id, username: identity.username ?? "" }, context.log).events,
     privateChat: (accountId) => accountId,
-    messageLink,
+    links: (conversation, messageId) => ({
+      browser: messageLink(conversation, messageId),
+      "app-home": identity.username && `https://t.me/${identity.username}`,
+    }),
     startLink: (code) =>
       identity.username && /^[\w-]{1,64}$/.test(code) ? `https://t.me/${identity.username}?start=${code}` : undefined,
   };

@@ -20,7 +20,9 @@ export const TERMINAL = "@terminal";
 export const WEB = "@web";
 /** The channel of a simulation. It exists only inside that simulation's sandbox, which no port leads to. */
 export const SIMULATION = "@simulation";
-const OPERATOR = "operator";
+/** The channel on which the owner and guests write in rooms. It exists only while there is a room. */
+export const ROOMS = "@rooms";
+export const OPERATOR = "operator";
 
 export function isBuiltIn(channel: string): boolean {
   return channel.startsWith(BUILT_IN);
@@ -47,12 +49,16 @@ export const pageDialect: Dialect = {
 
 export const UNLIMITED = { size: Number.MAX_SAFE_INTEGER, unit: "utf16", countsMarkup: true } as const;
 
-function builtIn(name: string, own: Pick<Capabilities, "dialect" | "buttons">, send: Adapter["send"]): ChannelConfig {
+export function builtIn(
+  name: string,
+  own: Pick<Capabilities, "dialect" | "buttons" | "media">,
+  send: Adapter["send"],
+): ChannelConfig {
   const capabilities: Capabilities = {
-    ...own,
     textLimit: UNLIMITED,
     streaming: "buffered",
     media: { file: UNLIMITED.size },
+    ...own,
   };
   const adapter: Adapter = { botId: name, capabilities: () => capabilities, send };
   return {

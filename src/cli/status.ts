@@ -43,6 +43,12 @@ function describe(report: Status, now: number): string[] {
       ({ name, state, tools, fault }) =>
         `  ${name}: ${state}${tools === undefined ? "" : `, ${tools} tools`}${fault ? `. ${fault}` : ""}`,
     ),
+    ...(report.relays ? ["", "Relays:"] : []),
+    ...(report.relays ?? []).flatMap(({ name, state, account, cause, cure }) => [
+      `  ${name}: ${state}${account ? `, as ${account}` : ""}`,
+      ...(cause ? [`    Cause: ${cause}`] : []),
+      ...(cure ? [`    Cure: ${cure}`] : []),
+    ]),
     ...(report.hookFaults.length > 0 ? ["", "Hooks that failed at their last run:"] : []),
     ...report.hookFaults.map((fault) => `  ${fault}`),
     "",

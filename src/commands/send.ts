@@ -1,4 +1,5 @@
-import { sendInput, sendToChat } from "../tools/send.ts";
+import * as z from "zod";
+import { addressedInput, sendInput, sendToChat } from "../tools/send.ts";
 import { workspaceOf } from "../tools/workspace.ts";
 import { sayAside } from "../turn/saying.ts";
 import { notice } from "../turn/turn.ts";
@@ -7,10 +8,12 @@ import { command, type Family, refuse } from "./command.ts";
 export const send: Family = {
   "": command({
     description: "Send text, an attachment (by id) or a workspace file (by path) to this chat.",
-    input: sendInput,
+    // The list of commands is the same in every chat, so it leaves out the key that only some can use.
+    input: addressedInput.meta({ properties: z.toJSONSchema(sendInput, { io: "input" }).properties }),
     typedOnly: true,
     async run(gateway, turn, input) {
       const { text, failed } = await sendToChat(input, {
+        gateway,
         turn,
         media: gateway.media,
         workspace: workspaceOf(turn.config, turn.agent, turn.address.conversation),

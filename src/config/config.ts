@@ -1,5 +1,6 @@
 import type { Definition } from "../contract/index.ts";
 import { OperatorError } from "../runtime/errors.ts";
+import type { RelaySettings, RoomSettings } from "./features/rooms.ts";
 import type {
   AgentSettings,
   ChannelSettings,
@@ -72,6 +73,15 @@ export interface ChannelConfig extends ChannelSettings, SecretOwner {
   settings: Record<string, unknown>;
 }
 
+export interface RoomConfig extends RoomSettings {
+  name: string;
+  title: string;
+}
+
+export interface RelayConfig extends RelaySettings, SecretOwner {
+  name: string;
+}
+
 /** A checked config: defaults filled in, paths absolute, secrets resolved, and every name that it uses defined. */
 export interface Config extends Sections {
   file: string;
@@ -83,6 +93,8 @@ export interface Config extends Sections {
   channels: Map<string, ChannelConfig>;
   links: LinkSettings[];
   schedules: ScheduleSettings[];
+  rooms: Map<string, RoomConfig>;
+  relays: Map<string, RelayConfig>;
   warnings: Problem[];
   /** Every reason why a channel, model or server cannot be used. The `fault` of each is its first. */
   faults: Problem[];

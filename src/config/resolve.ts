@@ -80,7 +80,7 @@ function isDisabled(owner: Owner): boolean {
  * no longer resolves is not among them: that is how a secret is revoked.
  */
 export function breaksWhatWorks(previous: Config, next: Config): Problem[] {
-  const named = (["models", "agents", "mcp", "channels"] as const).flatMap((group) =>
+  const named = (["models", "agents", "mcp", "channels", "relays"] as const).flatMap((group) =>
     [...next[group].keys()].map((name) => [group, name]),
   );
   return [...named, ["transcription"], ["metrics"]].flatMap((path) => {
@@ -148,6 +148,8 @@ function withoutSecrets({ file, dataDir, settings, definitions, warnings }: Conf
         secrets: {},
       };
     }),
+    rooms: byName(settings.rooms, (room, name) => ({ ...room, name, title: room.title ?? name })),
+    relays: byName(settings.relays, (relay, name) => ({ ...relay, name, secrets: {} })),
     warnings,
     faults: [],
     watchedFiles: [...hookFiles, ...definitions.filter(isExternal).flatMap(({ source }) => source.files)],

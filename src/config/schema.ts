@@ -6,6 +6,7 @@ import * as knowledge from "./features/knowledge.ts";
 import * as memory from "./features/memory.ts";
 import * as people from "./features/people.ts";
 import * as requests from "./features/requests.ts";
+import * as rooms from "./features/rooms.ts";
 import * as simulations from "./features/simulations.ts";
 import * as times from "./features/times.ts";
 import { entries, id, ids, limit, names, oneId, price, refusal } from "./fields.ts";
@@ -295,6 +296,7 @@ const sections = z.strictObject({
   ...requests.sections,
   ...times.sections,
   ...externalAgents.sections,
+  ...rooms.sections,
   ...simulations.sections,
   retention: retention.prefault({}),
 });
@@ -302,7 +304,16 @@ const sections = z.strictObject({
 export const schemas = { sections, model, agent, mcp, channel, link };
 
 /** The tables that a file may have many of. */
-export const groups = { models: model, agents: agent, mcp, channels: channel, links: link, schedules: times.schedule };
+export const groups = {
+  models: model,
+  agents: agent,
+  mcp,
+  channels: channel,
+  links: link,
+  schedules: times.schedule,
+  rooms: rooms.room,
+  relays: rooms.relay,
+};
 
 /** Whether a group's tables are told apart by their position, and not by name. */
 export function isList(group: unknown): boolean {
@@ -325,6 +336,8 @@ export interface Settings extends Sections {
   channels: Record<string, ChannelSettings & { type: string; [platformKey: string]: unknown }>;
   links: LinkSettings[];
   schedules: ScheduleSettings[];
+  rooms: Record<string, rooms.RoomSettings>;
+  relays: Record<string, rooms.RelaySettings>;
 }
 
 /** The whole file, once it has been tidied. Each platform adds its own keys to those that every channel has. */
@@ -340,5 +353,7 @@ export function configSchema(definitions: readonly Definition[]): z.ZodObject {
     channels: z.record(name, first ? z.discriminatedUnion("type", [first, ...rest]) : z.never()).default({}),
     links: z.array(link).default([]),
     schedules: z.array(times.schedule).default([]),
+    rooms: z.record(name, rooms.room).default({}),
+    relays: z.record(name, rooms.relay).default({}),
   });
 }

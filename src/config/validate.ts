@@ -13,6 +13,7 @@ import { explain } from "./explain.ts";
 import { isProgram } from "./features/external-agents.ts";
 import { memoryErrors } from "./features/memory.ts";
 import { signInErrors } from "./features/requests.ts";
+import { roomErrors } from "./features/rooms.ts";
 import { scheduleErrors } from "./features/times.ts";
 import { type Finding, MOST_FINDINGS } from "./findings.ts";
 import { configSchema, type Settings, schemas } from "./schema.ts";
@@ -39,6 +40,7 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
     memoryErrors(document),
     signInErrors(document),
     scheduleErrors(document),
+    roomErrors(document),
   );
   if (errors.length > 0) return { errors };
   const settings = withImpliedNames(data as unknown as Settings);

@@ -88,6 +88,10 @@ export interface CommandSummary {
   description: string;
 }
 
+/** `app-home` opens the bot's own page or chat, and the others the message or its conversation. */
+export type Way = "side-panel" | "browser" | "native-app" | "app-home";
+export type Links = Partial<Record<Way, string>>;
+
 /**
  * Translates between one bot account and the contract, and does nothing else: reconnecting, retrying, splitting,
  * pacing and deadlines are shared. It has either `listen` or `webhook`. Every method fails with a `PlatformError`.
@@ -117,7 +121,8 @@ export interface Adapter {
   publishCommands?(commands: CommandSummary[], signal: AbortSignal): Promise<void>;
   /** The private chat with an account, where its id follows from the account's. */
   privateChat?(accountId: string): string;
-  messageLink?(conversation: Conversation, messageId: string): string | undefined;
+  /** Only the ways that the platform really has. Without `messageId`, or a link to one message, they open its chat. */
+  links?(conversation: Conversation, messageId: string | undefined): Links;
   /** A link that opens the bot's private chat and sends `/start code`. */
   startLink?(code: string): string | undefined;
 }

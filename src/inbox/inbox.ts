@@ -1,3 +1,4 @@
+import { isBuiltIn } from "../channels/built-in.ts";
 import type { LiveChannel } from "../channels/channel.ts";
 import { writeValue } from "../channels/storage.ts";
 import type { ConversationEvent, MessageEvent, PlatformEvent } from "../contract/index.ts";
@@ -43,6 +44,8 @@ export type Receipt = Arrival | { refusal: Refusal; message?: number } | { heard
 export interface InboxLinks {
   /** Inside the write that stores a message which is addressed to an agent. */
   onAddressed(conversation: number, event: MessageEvent): void;
+  /** Inside the write that keeps a new message which starts no turn. */
+  onHeard(channel: string, conversation: number, event: MessageEvent): void;
   /** Inside the write that stores a message from which a personal token has been taken. */
   onToken(message: number, token: string): void;
   onArrival(arrival: Arrival): void;
@@ -67,11 +70,22 @@ export class Inbox {
     return this.#receive(channel, events, cursor);
   }
 
+  /** For a built-in channel. `alongside` runs in the write that stores the message, and undoes it by throwing. */
+  emitWith(channel: LiveChannel, event: MessageEvent, alongside: (receipt: Receipt) => void): Promise<Receipt[]> {
+    if (!isBuiltIn(channel.name)) throw new Error("only a built-in channel can share a message's write");
+    return this.#receive(channel, [event], undefined, alongside);
+  }
+
   accept(parsed: Parsed): Promise<Receipt[]> {
     return this.#receive(parsed.channel, parsed.payload.events);
   }
 
-  async #receive(channel: LiveChannel, events: PlatformEvent[], cursor?: string): Promise<Receipt[]> {
+  async #receive(
+    channel: LiveChannel,
+    events: PlatformEvent[],
+    cursor?: string,
+    alongside?: (receipt: Receipt) => void,
+  ): Promise<Receipt[]> {
     const { services } = this;
     if (events.length === 0 && cursor === undefined) return [];
     for (const event of events) if (event.type === "conversation") await this.#followMove(channel, event);
@@ -84,7 +98,9 @@ export class Inbox {
       .map(({ event, token }) => ({ ...admit(services, this.claims, channel, event), token }));
     const work = (): Receipt[] => {
       if (cursor !== undefined) writeValue(services, channel.bot, "cursor", cursor);
-      return verdicts.map((verdict) => this.#store(channel, verdict, verdict.token));
+      const receipts = verdicts.map((verdict) => this.#store(channel, verdict, verdict.token));
+      for (const receipt of receipts) alongside?.(receipt);
+      return receipts;
     };
     const receipts = await (verdicts.some(isWorthASync) ? services.store.commit(work) : services.store.note(work));
 
@@ -114,7 +130,8 @@ export class Inbox {
     const { route } = allowed;
     if (route === "heard") {
       const heard = { sender: event.sender, text: gistOf(event.parts), injected: event.contextOnly === true };
-      if (!keepHeard(services, conversation, heard, event.id)) this.#refuse(channel, event, "duplicate");
+      if (keepHeard(services, conversation, heard, event.id)) this.links.onHeard(channel.name, conversation, event);
+      else this.#refuse(channel, event, "duplicate");
       return { heard: true };
     }
 

@@ -26,7 +26,7 @@ export interface Cut {
   traces: Trace[];
   conversations: number[];
   sessions: number[];
-  last: Record<"messages" | "deliveries" | "attachments" | "history", number>;
+  last: Record<"messages" | "deliveries" | "attachments" | "history" | "room_talk", number>;
 }
 
 interface MessageRow {
@@ -54,7 +54,7 @@ export function cutOff(gateway: Gateway, members: Member[], askedThemselves: boo
   const traces = members.map((member) => forgetSender(store, member));
   for (const member of members) anonymiseUsage(gateway, member, askedThemselves);
   // These are large, and go a slice at a time.
-  const later = ["messages", "turns", "deliveries", "sessions", "attachments"];
+  const later = ["messages", "turns", "deliveries", "sessions", "attachments", "room_talk"];
   const small = referencesTo(store, "conversations").filter(({ table }) => !later.includes(table));
   release(store, small, conversations);
   store.run(`UPDATE conversations SET peer = NULL, title = NULL WHERE id ${AMONG}`, JSON.stringify(conversations));
@@ -64,6 +64,7 @@ export function cutOff(gateway: Gateway, members: Member[], askedThemselves: boo
     deliveries: newestId(store, "deliveries"),
     attachments: newestId(store, "attachments"),
     history: newestId(store, "history"),
+    room_talk: newestId(store, "room_talk"),
   };
   return { traces, conversations, sessions, last };
 }
@@ -79,6 +80,8 @@ function forgetSender(store: Store, { channel, sender, name }: Member): Trace {
     `UPDATE heard SET sender = '', sender_name = NULL, text = '', injected = 0, received_at = 0 WHERE ${theirs}`,
     `DELETE FROM bindings WHERE ${ON_CHANNEL} AND owner = ?2`,
     `UPDATE approvals SET decided_by = NULL WHERE ${ON_CHANNEL} AND decided_by = ?2`,
+    // A decision that was made from another channel names that too.
+    "UPDATE approvals SET decided_by = NULL WHERE decided_by = ?1 || ':' || ?2",
     "DELETE FROM refusals WHERE channel = ?1 AND sender = ?2",
     // They wait for working hours, or for a channel that is not running, and must not reach an agent empty.
     `UPDATE messages INDEXED BY messages_waiting SET route = 'withdrawn' WHERE turn IS NULL
@@ -112,10 +115,13 @@ function anonymiseUsage({ store, clock, config }: Gateway, { channel, sender }: 
 }
 
 /** Removes what was the person's alone, but for the messages. */
-export async function removeRecords(gateway: Gateway, { conversations, sessions, last }: Cut): Promise<void> {
+export async function removeRecords(gateway: Gateway, { traces, conversations, sessions, last }: Cut): Promise<void> {
   const { store, config } = gateway;
-  for (const table of ["deliveries", "attachments"] as const)
+  for (const table of ["deliveries", "attachments", "room_talk"] as const)
     await remove(gateway, table, last[table], `+conversation ${AMONG}`, JSON.stringify(conversations));
+  const saidByThem = "sender = ? AND (SELECT channel FROM conversations c WHERE c.id = conversation) = ?";
+  for (const { sender, channel } of traces)
+    await remove(gateway, "room_talk", last.room_talk, saidByThem, sender, channel);
   await remove(gateway, "history", last.history, `+session ${AMONG}`, JSON.stringify(sessions));
   await store.note(() => store.run(`DELETE FROM sessions WHERE id ${AMONG}`, JSON.stringify(sessions)));
 
@@ -166,8 +172,11 @@ function blank(store: Store, message: number, { id, conversation: { chat, kind }
 }
 
 function removeAnswers(store: Store, messages: number[]): void {
+  const sentElsewhere = `deliveries WHERE id IN (SELECT delivery FROM room_sends WHERE turn ${AMONG})`;
   for (const sql of [
     `DELETE FROM attachments WHERE message ${AMONG}`,
+    `DELETE FROM attachments WHERE id IN (SELECT attachment FROM ${sentElsewhere})`,
+    `DELETE FROM ${sentElsewhere}`,
     `DELETE FROM attachments WHERE message IS NULL AND id IN (SELECT attachment FROM deliveries WHERE turn ${AMONG})`,
     `DELETE FROM deliveries WHERE turn ${AMONG}`,
     `UPDATE turns SET detail = NULL WHERE detail NOT NULL AND id ${AMONG}`,

@@ -2,7 +2,7 @@ import type { ModelStatus } from "../agents/models/models.ts";
 import { isBuiltIn } from "../channels/built-in.ts";
 import type { Channel, Health } from "../channels/channel.ts";
 import type { Problem } from "../config/config.ts";
-import type { Gateway } from "../gateway.ts";
+import type { Gateway, RelayState } from "../gateway.ts";
 import type { Claim } from "../inbox/claims.ts";
 import { countAllWaiting, countDeferred } from "../inbox/messages.ts";
 import { strandedChannels } from "../inbox/stranded.ts";
@@ -21,6 +21,8 @@ export interface Status {
   channels: (Health & { name: string; type: string; claim?: Claim; calls?: { thisMonth: number; quota?: number } })[];
   models: ModelStatus[];
   mcp: ReturnType<Gateway["mcp"]["status"]>;
+  /** Absent if the config has none. */
+  relays?: RelayState[];
   /** What is wrong with each hook whose last run failed. */
   hookFaults: string[];
   /** Channels that are not running, and have messages or replies waiting for them. */
@@ -48,7 +50,12 @@ export function statusOf(gateway: Gateway): Status {
     .status()
     .map((model) => ({ ...model, lastFault: model.lastFault && redactor.redact(model.lastFault) }));
   const hookFaults = gateway.hooks.faults().map((fault) => redactor.redact(fault));
+  const relays = (gateway.layer()?.relayStates() ?? []).map((relay) => ({
+    ...relay,
+    cause: relay.cause && redactor.redact(relay.cause),
+  }));
   const failing =
+    relays.some(({ cause }) => cause) ||
     hookFaults.length > 0 ||
     channels.some(({ state }) => state === "parked" || state === "retrying") ||
     models.some(({ lastFault }) => lastFault);
@@ -65,6 +72,7 @@ export function statusOf(gateway: Gateway): Status {
     channels,
     models,
     mcp,
+    ...(relays.length > 0 && { relays }),
     hookFaults,
     stranded,
     turns: {

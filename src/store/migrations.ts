@@ -5,6 +5,7 @@ import { memory } from "./v1/memory.ts";
 import { people } from "./v1/people.ts";
 import { reminders } from "./v1/reminders.ts";
 import { requests } from "./v1/requests.ts";
+import { rooms } from "./v1/rooms.ts";
 import { simulations } from "./v1/simulations.ts";
 
 /**
@@ -12,5 +13,5 @@ import { simulations } from "./v1/simulations.ts";
  * Platform ids are TEXT, since SQLite's driver rounds integers above 2^53. Times are milliseconds since the epoch.
  */
 export const migrations: readonly string[] = [
-  core + people + requests + memory + knowledge + reminders + simulations + externalAgents,
+  core + people + requests + memory + knowledge + reminders + simulations + externalAgents + rooms,
 ];

@@ -3,7 +3,7 @@ import type { Gateway } from "../gateway.ts";
 import type { Media } from "../media/media.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { LinkedTurn } from "../turn/turn.ts";
-import { sendInput, sendToChat } from "./send.ts";
+import { addressedInput, sendToChat } from "./send.ts";
 import type { Arguments, Tool, ToolResult } from "./tool.ts";
 
 /** What a tool may reach: only things of the turn's own conversation. */
@@ -51,17 +51,23 @@ export const readAttachment: Tool<ToolContext> = {
   }),
 };
 
+const SENT = {
+  text: { type: "string" },
+  attachment: { type: "integer", description: "An attachment's id" },
+  file: { type: "string", description: "A path in the workspace" },
+};
+
 export const sendMessage: Tool<ToolContext> = {
   name: "send_message",
   source: "send_message",
   description: "Send a file, or a note while you work, to this chat. Not for your answer: just write that.",
-  parameters: {
-    type: "object",
-    properties: {
-      text: { type: "string" },
-      attachment: { type: "integer", description: "An attachment's id" },
-      file: { type: "string", description: "A path in the workspace" },
-    },
-  },
-  run: checked(sendInput, sendToChat),
+  parameters: { type: "object", properties: SENT },
+  run: checked(addressedInput, sendToChat),
 };
+
+/** Only a chat that has outlets is offered a choice among them. */
+export function sendMessageTo(labels: string[]): Tool<ToolContext> {
+  if (labels.length === 0) return sendMessage;
+  const to = { type: "string", enum: labels, description: "Another chat to send to instead, only if asked to" };
+  return { ...sendMessage, parameters: { type: "object", properties: { ...SENT, to } } };
+}

@@ -11,7 +11,7 @@ import type { AuthRequest } from "../requests/records.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { shortenBytes } from "../runtime/text.ts";
 import { type LinkedTurn, placeOf } from "../turn/turn.ts";
-import { readAttachment, sendMessage, type ToolContext } from "./built-in.ts";
+import { readAttachment, sendMessage, sendMessageTo, type ToolContext } from "./built-in.ts";
 import { commandTool } from "./commands.ts";
 import { type Hold, holdOf, serverOf } from "./holds.ts";
 import {
@@ -35,13 +35,12 @@ type TurnTool = Tool<ToolContext>;
 const ROOM_FOR_HEADING = 100;
 
 /** The tools that the agent's settings name, in an order that never changes. */
-export async function toolsFor(
-  { mcp, web }: Gateway,
-  { config, agent, link, signal }: LinkedTurn,
-): Promise<TurnTool[]> {
+export async function toolsFor({ mcp, web, layer }: Gateway, turn: LinkedTurn): Promise<TurnTool[]> {
+  const { config, agent, link, signal } = turn;
+  const sending = sendMessageTo(layer()?.outletsOf(turn)?.labels ?? []);
   const listed = config.agents.get(agent)?.tools ?? [];
   const wanted = link.reply === "explicit" ? [...listed, sendMessage.name] : listed;
-  const own = [readAttachment, sendMessage, memoryTool, remindTool, commandTool].filter(
+  const own = [readAttachment, sending, memoryTool, remindTool, commandTool].filter(
     ({ name }) => wanted.includes(name) && (name !== readAttachment.name || config.media.documents),
   );
   const fetching = wanted.includes("fetch_url") ? [await web.tool()] : [];

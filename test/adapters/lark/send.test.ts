@@ -145,10 +145,11 @@ describe("sending", () => {
     await failure(adapter.send(TO_MIRA, outgoing("x"), never));
     expect(asked).toEqual([`https://open.${host}`]);
     const places = [IN_GROUP, { ...IN_GROUP, thread: "omt_1:om_1" }, TO_MIRA.conversation];
-    expect(places.map((place) => adapter.messageLink(place, "om_2"))).toEqual([
-      `https://applink.${host}/client/chat/open?openChatId=oc_ops`,
-      `https://applink.${host}/client/thread/open?open_thread_id=omt_1`,
-      `https://applink.${host}/client/bot/open?appId=cli_0123456789abcdef`,
+    const home = { "app-home": `https://applink.${host}/client/bot/open?appId=cli_0123456789abcdef` };
+    expect(places.map((place) => adapter.links(place, "om_2"))).toEqual([
+      { "native-app": `https://applink.${host}/client/chat/open?openChatId=oc_ops`, ...home },
+      { "native-app": `https://applink.${host}/client/thread/open?open_thread_id=omt_1`, ...home },
+      home,
     ]);
   });
 });

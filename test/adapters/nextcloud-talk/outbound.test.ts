@@ -143,7 +143,9 @@ test("D5, A5: a file goes to its thread under a harmless name, survives a lost a
 
 test("a link opens the message", async () => {
   const { talk, adapter } = await talkRig(keep);
-  expect(adapter.messageLink(inRoom().conversation, "42")).toBe(`${talk.url}/index.php/call/${ROOM}#message_42`);
+  const room = `${talk.url}/index.php/call/${ROOM}`;
+  expect(adapter.links(inRoom().conversation, "42")).toEqual({ browser: `${room}#message_42` });
+  expect(adapter.links(inRoom().conversation, undefined)).toEqual({ browser: room });
 });
 
 test.each([

@@ -176,12 +176,13 @@ test("a command that Telegram would refuse does not void the menu", async () => 
 
 test("links are given only where Telegram has them", async () => {
   const { adapter, rig } = live;
-  expect(adapter.messageLink({ ...group.conversation, thread: "12" }, "58")).toBe("https://t.me/c/1234567890/12/58");
-  expect(adapter.messageLink(group.conversation, "58")).toBe("https://t.me/c/1234567890/58");
-  expect(adapter.messageLink(direct.conversation, "58")).toBeUndefined();
-  expect(adapter.messageLink({ chat: "-77", kind: "group" }, "58")).toBeUndefined();
+  expect(adapter.links({ ...group.conversation, thread: "12" }, "58").browser).toBe("https://t.me/c/1234567890/12/58");
+  expect(adapter.links(group.conversation, "58").browser).toBe("https://t.me/c/1234567890/58");
+  expect(adapter.links(direct.conversation, "58").browser).toBeUndefined();
+  expect(adapter.links({ chat: "-77", kind: "group" }, "58").browser).toBeUndefined();
   expect(adapter.startLink("abc")).toBeUndefined();
   await rig.connect().ready();
+  expect(adapter.links(group.conversation, undefined)).toEqual({ "app-home": "https://t.me/pike_bot" });
   expect(adapter.startLink("a-1")).toBe("https://t.me/pike_bot?start=a-1");
   expect(adapter.startLink("a&b")).toBeUndefined();
   expect(adapter.privateChat("5001")).toBe("5001");
