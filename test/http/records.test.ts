@@ -144,7 +144,7 @@ test("a narrow filter is followed across pages, and skips nothing", async () => 
   const numbers = "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 10100)";
   const { store } = world.app;
   // The wanted ones lie on both sides of each page's edge.
-  const wanted = "(i BETWEEN 95 AND 105 OR i BETWEEN 3997 AND 4007 OR i BETWEEN 6095 AND 6105)";
+  const wanted = "(i BETWEEN 2095 AND 2105 OR i BETWEEN 3997 AND 4007 OR i BETWEEN 6095 AND 6105)";
   store.run(
     `${numbers} INSERT INTO accounts (id, channel, sender, seen_at) SELECT i, iif(${wanted}, 'rare', 'chat'), i, 0 FROM n`,
   );

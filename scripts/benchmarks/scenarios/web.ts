@@ -48,7 +48,7 @@ function seed({ folder }: Stage) {
     ${numbers(RECORDS)} INSERT INTO reminders (code, account, conversation, task, text, written, timezone, due_at, created_at)
       SELECT i, i, ${conversation}, 0, ${words}, 'in 9d', 'UTC', ${now + DAY} + i * 7919 % ${RECORDS} * 1000, ${now} FROM n;
     ${numbers(RECORDS)} INSERT INTO approvals (code, kind, conversation, turn, agent, request, requester, tool, call, input, sequel, state, created_at, expires_at)
-      SELECT 'C' || i, 'approval', ${conversation}, i, 'assistant', json_object('sender', json_object('id', 'u')), i, 'home/unlock',
+      SELECT 'C' || i, 'approval', ${conversation}, i, 'assistant', json_object('id', '' || i, 'sender', json_object('id', 'u')), i, 'home/unlock',
         json_object('name', 'home_unlock'), json_object('door', ${words}), 'child', iif(i % 1000, 'granted', 'pending'), ${at(RECORDS)}, ${now + DAY} FROM n;
     COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
 }
@@ -124,8 +124,9 @@ async function timeCalls(stage: Stage) {
       const [{ revision }] = JSON.parse(await call("config")).entries.agents;
       return timed("config/agents/assistant", "PUT", { revision, values: { prompt: `Prompt ${index}.` } });
     },
-    // Last, since the erasures go on behind the answers.
-    erase: (index) => timed("people/erase", "POST", { account: `tg:u${5 + 10 * index}`, confirm: true }),
+    // Last, since it goes on for long behind its answer. The other samples are the page watching it.
+    erase: (index) =>
+      index === 0 ? timed("people/erase", "POST", { account: "tg:u5", confirm: true }) : timed("people"),
   };
   const times = [];
   for (const [name, take] of Object.entries(calls)) {

@@ -15,7 +15,7 @@ export interface PersonView {
   erasing: boolean;
 }
 
-const ACCOUNTS_SCANNED = 10_000;
+const ACCOUNTS_SCANNED = 4000;
 const HANDLE = /^([^:]+):(.+)$/s;
 
 const filter = listing.extend({ search: searched, cursor: rowId.optional() });
@@ -36,7 +36,7 @@ export function peopleRoutes(gateway: Gateway) {
   return new Hono<WebEnv>()
     .get("/", valid("query", filter), (c) => {
       const { cursor, ...wanted } = c.req.valid("query");
-      const [, channel, sender] = HANDLE.exec(wanted.search ?? "") ?? [];
+      const [, channel, sender] = (cursor ? null : HANDLE.exec(wanted.search ?? "")) ?? [];
       const exact =
         channel && sender && channel === (wanted.channel ?? channel) ? membersOf(store, channel, sender) : [];
       const page = exact.length > 0 ? undefined : listPeople(store, { ...wanted, before: cursor }, ACCOUNTS_SCANNED);

@@ -72,14 +72,12 @@ function Request({ request, onChange }: { request: RequestView; onChange(): Prom
   );
   return (
     <li class="stack tight" aria-label={code}>
-      <div class="row spread">
-        <p class="row">
-          <strong>{tool}</strong>
-          <span class="tag">{words.kinds[kind]}</span>
-          <code class="help">{code}</code>
-        </p>
+      <p class="row">
+        <strong>{tool}</strong>
         <Badge tone={TONES[state]}>{words.states[state]}</Badge>
-      </div>
+        <span class="tag">{words.kinds[kind]}</span>
+        <code class="help">{code}</code>
+      </p>
       <Facts
         facts={[
           [words.requester, <AccountLink key="requester" who={request.requester} />],

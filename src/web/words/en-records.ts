@@ -24,7 +24,7 @@ export const records = {
   people: {
     lead: "A person is the accounts that are proven to be one human, with /identity link.",
     none: "Nobody has written yet.",
-    searchHint: "Name, id or CHANNEL:ID",
+    searchHint: "Name or id",
     noAccount: "Only overheard or refused",
     seen: (when: string) => `seen ${when}`,
     credentials: (count: number) => `${count} credential${count === 1 ? "" : "s"}`,

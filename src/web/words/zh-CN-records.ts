@@ -22,9 +22,9 @@ export const records: typeof en = {
   people: {
     lead: "通过 /identity link 证明属于同一个人的账号，算作一位用户。",
     none: "还没有人发过消息。",
-    searchHint: "名称、ID 或 渠道:ID",
+    searchHint: "名称或 ID",
     noAccount: "仅被旁听或拒绝过",
-    seen: (when) => `${when}活跃`,
+    seen: (when) => `最近活跃 ${when}`,
     credentials: (count) => `${count} 个凭据`,
     export: "导出",
     exportIt: (name) => `导出 ${name}`,
