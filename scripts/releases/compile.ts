@@ -1,0 +1,29 @@
+import { join } from "node:path";
+
+const root = join(import.meta.dir, "../..");
+
+/** Writes the executable. `platform` is Bun's `target` and `executablePath`, for another platform than this one. */
+export function compile(outfile, platform = {}) {
+  return Bun.build({
+    entrypoints: ["src/main.ts", "src/hooks/worker.ts"].map((path) => join(root, path)),
+    compile: {
+      ...platform,
+      outfile,
+      // An executable that read .env or ran bunfig.toml preloads would obey whatever folder it is started in.
+      autoloadDotenv: false,
+      autoloadBunfig: false,
+      // Trimming would otherwise remove the reader of package.json, and an adapter that needs it would end the process.
+      autoloadPackageJson: true,
+      // Code must be ten times as hot before it is compiled. Otherwise starting alone pages in the optimising compiler.
+      jitPolicy: 10,
+      // Only Bun's own tools go. Hooks and third-party adapters may use any other API, and any locale.
+      trim: { remove: ["cli", "inspector", "profiler"] },
+    },
+    minify: true,
+    bytecode: true,
+    format: "esm",
+    // This keeps code that is never imported out of memory.
+    splitting: true,
+    sourcemap: "linked",
+  });
+}
