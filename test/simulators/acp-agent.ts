@@ -150,7 +150,9 @@ const ACTS = {
   async sh(command) {
     say("Running it.");
     const finish = await useTool(command, false);
-    const { stdout, stderr } = Bun.spawn(["/bin/sh", "-c", command], { stderr: "pipe" });
+    // As DeepSeek Harness does.
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/KEY|SECRET|TOKEN/.test(name)));
+    const { stdout, stderr } = Bun.spawn(["/bin/sh", "-c", command], { env, stderr: "pipe" });
     const output = (await stdout.text()) + (await stderr.text());
     finish();
     say(output.trim());

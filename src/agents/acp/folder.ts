@@ -5,6 +5,7 @@ import {
   mkdtempSync,
   openSync,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
   writeSync,
 } from "node:fs";
@@ -14,6 +15,9 @@ import { delimiter, join } from "node:path";
 import type { McpServer } from "@agentclientprotocol/sdk";
 
 const LONGEST_FILE_NAME = 60;
+// Bun would otherwise obey a .env or a bunfig.toml in the agent's workspace.
+const FROM_SOURCE = ["--no-env-file", "--no-install", "--config=/dev/null", join(import.meta.dir, "../../main.ts")];
+const TURNPIKE = [process.execPath, ...(Bun.isStandaloneExecutable ? [] : FROM_SOURCE)];
 
 const shellWord = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
@@ -28,12 +32,14 @@ export class AgentFolder {
 
   constructor(private readonly door: URL | undefined) {
     mkdirSync(join(this.path, "bin"));
-    if (Bun.isStandaloneExecutable) symlinkSync(process.execPath, this.#command);
-    else {
-      // Bun would otherwise obey a .env or a bunfig.toml in the agent's workspace.
-      const bun = [process.execPath, "--no-env-file", "--no-install", "--config=/dev/null"];
-      const words = [...bun, join(import.meta.dir, "../../main.ts")].map(shellWord);
-      writeFileSync(this.#command, `#!/bin/sh\nexec ${words.join(" ")} "$@"\n`, { mode: 0o700 });
+    // The script sets the variables again, since some agents keep any with TOKEN in its name from their commands.
+    const variables = Object.entries(this.#variables).map(([name, value]) => `${name}=${shellWord(value)}`);
+    const script = `#!/bin/sh\nexport ${variables.join(" ")}\nexec ${TURNPIKE.map(shellWord).join(" ")} "$@"\n`;
+    writeFileSync(this.#command, script, { mode: 0o700 });
+    // Where the temporary folder is mounted noexec, only a link can be run.
+    if (Bun.isStandaloneExecutable && !Bun.which(this.#command)) {
+      unlinkSync(this.#command);
+      symlinkSync(process.execPath, this.#command);
     }
   }
 

@@ -14,6 +14,8 @@ test("it has the command table by MCP and by its shell, for one turn at a time, 
   expect(await world.ask('mcp memory_add {"text":"Mira keeps bees"}')).toStartWith("ok: ");
   expect(await world.ask("mcp no_such_tool")).toStartWith("error: ");
   expect(await world.ask("sh turnpike mem list")).toContain("Mira keeps bees");
+  // With no variable left to say whose it is, it must still not act as the operator.
+  expect(await world.ask('sh env -i PATH="$PATH" turnpike mem list')).toContain("Mira keeps bees");
 
   const [{ cwd, env }] = world.agent.starts();
   expect(cwd).toStartWith(join(world.folder, "data/workspaces/chat"));
