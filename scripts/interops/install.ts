@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { runToEnd } from "../support/children.ts";
 
@@ -15,6 +15,8 @@ export interface Needs {
   build?: string;
   folder: string;
   program: string;
+  /** Fields for the package.json that it is installed under, such as `overrides`. */
+  manifest?: object;
 }
 
 /** Returns the program's path. */
@@ -22,19 +24,30 @@ export function install(needs: Needs, cache) {
   return (needs.build ? fromCondaForge : fromNpm)(needs, join(cache, needs.folder));
 }
 
-async function fromNpm({ name, version, program }: Needs, prefix) {
+/** Installs npm's latest release afresh, beside the pinned one and without its `manifest`. */
+export async function installNewest({ name, folder, program }: Needs, cache) {
+  const prefix = join(cache, `${folder}-newest`);
+  rmSync(prefix, { recursive: true, force: true });
+  const path = await fromNpm({ name, version: "latest", folder, program }, prefix);
+  const { version } = await Bun.file(join(prefix, "node_modules", name, "package.json")).json();
+  console.log(`  That is ${version}`);
+  return path;
+}
+
+async function fromNpm({ name, version, program, manifest }: Needs, prefix) {
   const spec = `${name}@${version}`;
+  const wanted = manifest ? `${spec} ${JSON.stringify(manifest)}` : spec;
   const record = Bun.file(join(prefix, "installed"));
   const path = join(prefix, "node_modules", name, program);
-  if (existsSync(path) && (await record.exists()) && (await record.text()) === spec) return path;
+  if (existsSync(path) && (await record.exists()) && (await record.text()) === wanted) return path;
 
   console.log(`  Installing ${spec} in ${prefix}`);
   // Without a package.json of its own, it would be added to that of a folder above.
-  await Bun.write(join(prefix, "package.json"), "{}");
+  await Bun.write(join(prefix, "package.json"), JSON.stringify(manifest ?? {}));
   const command = [process.execPath, "add", "--ignore-scripts", "--exact", spec];
   const { code, stderr } = await runToEnd(command, { cwd: prefix, timeout: INSTALL_MS });
   if (code !== 0) throw new Unavailable(`bun could not install ${spec} (exit ${code}):\n${stderr.trim().slice(-1000)}`);
-  await record.write(spec);
+  await record.write(wanted);
   return path;
 }
 
