@@ -1,7 +1,6 @@
 // Ids reach text too: a model is told a nameless sender's, and a platform may spell a mention with one.
 import { ROOMS } from "../channels/built-in.ts";
 import type { Config } from "../config/config.ts";
-import { OPEN } from "../requests/records.ts";
 import type { Services } from "../runtime/services.ts";
 import type { AttachedChat } from "./chats.ts";
 import type { Fact } from "./records.ts";
@@ -11,6 +10,7 @@ export type Mask = (text: string) => string;
 // A shorter one is often a small number, and would hide that wherever it stands.
 const SHORTEST_ID = 4;
 const SHORTEST_MESSAGE_ID = 8;
+const CODE = /[A-Z\d]{4,}/g;
 const RUN = /[\w@:/.=+$!-]{4,256}/g;
 
 /** An id that is an ordinary word cannot be told from that word. */
@@ -44,7 +44,12 @@ export function idsIn({ store, config }: Services, chats: AttachedChat[], facts:
       ...[conversation.thread ?? "", platformId ?? ""].filter(({ length }) => length >= SHORTEST_MESSAGE_ID),
     ]),
   ];
-  const codes = store.all<{ code: string }>(`SELECT code FROM approvals WHERE ${OPEN}`).map(({ code }) => code);
+  const codes = store
+    .all<{ code: string }>(
+      "SELECT code FROM approvals WHERE code IN (SELECT value FROM json_each(?))",
+      JSON.stringify(all.match(CODE) ?? []),
+    )
+    .map(({ code }) => code);
   return [...new Set([...known.filter(isDistinctive), ...codes])].filter((id) => all.includes(id));
 }
 

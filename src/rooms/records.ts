@@ -98,17 +98,30 @@ function conversationsIn(store: Store, { room, chats, withPrivate }: Scope): str
   return store.get<{ ids: string }>(sql, JSON.stringify(pairs), withPrivate, ROOMS, room)?.ids ?? "[]";
 }
 
-/** One look into the index for each conversation, and then a few rows of those that are recent enough to matter. */
 function headsOf(store: Store, source: number, conversations: string, before: number, limit: number): Head[] {
   const table = SOURCES[source] as Source;
-  const rowsOf = (conversation: string): string =>
-    `${table} INDEXED BY ${table}_newest WHERE conversation = ${conversation} AND id < ?2`;
-  const recent = `SELECT value FROM json_each(?1) c ORDER BY (SELECT max(id) FROM ${rowsOf("c.value")}) DESC LIMIT ?3`;
-  const sql = `SELECT ${source} AS source, id, ${ORDER[table]} FROM ${table} WHERE id IN (
-      SELECT one.id FROM (${recent}) recent CROSS JOIN ${table} one
-      WHERE one.id IN (SELECT id FROM ${rowsOf("recent.value")} ORDER BY id DESC LIMIT ?3) ORDER BY one.id DESC LIMIT ?3)
-    ORDER BY id DESC`;
-  return before > 0 ? store.all<Head>(sql, conversations, before, limit) : [];
+  const ids = before > 0 ? newestIds(store, table, conversations, before, limit) : [];
+  const sql = `SELECT ${source} AS source, id, ${ORDER[table]} FROM ${table} WHERE id ${AMONG} ORDER BY id DESC`;
+  return store.all<Head>(sql, JSON.stringify(ids));
+}
+
+/** Reads only an index: once for each conversation, and again for the few that are recent enough to matter. */
+function newestIds(store: Store, table: Source, conversations: string, before: number, limit: number): number[] {
+  const rows = `${table} INDEXED BY ${table}_newest WHERE id < ?2 AND conversation =`;
+  const recent = store.all<{ conversation: number; newest: number | null }>(
+    `SELECT value AS conversation, (SELECT max(id) FROM ${rows} c.value) AS newest FROM json_each(?1) c
+     ORDER BY newest DESC LIMIT ?3`,
+    ...[conversations, before, limit],
+  );
+  let ids = recent.flatMap(({ newest }) => newest ?? []);
+  for (const { conversation, newest } of recent) {
+    const floor = ids[limit - 1] ?? 0;
+    if (newest === null || newest <= floor) break;
+    const sql = `SELECT id FROM ${rows} ?1 AND id > ?3 ORDER BY id DESC LIMIT ?4`;
+    const earlier = store.all<{ id: number }>(sql, conversation, newest, floor, limit).map(({ id }) => id);
+    ids = [...ids, ...earlier].sort((a, b) => b - a).slice(0, limit);
+  }
+  return ids;
 }
 
 type Row = Omit<Fact, "source" | "id" | "at" | "conversation"> & { conversation: number };
