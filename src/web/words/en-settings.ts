@@ -47,7 +47,7 @@ export const settings: SettingWords = {
   command: ["Command"],
   preset: [
     "External agent",
-    "A preset has a known program, which must be installed here, ask before it acts. The program has the rights of the user that runs Turnpike.",
+    "The program must be installed here, and a preset makes it ask before it acts. It has the rights of the user that runs Turnpike.",
   ],
   env: ["Variables", "Their values are never shown."],
   show_progress: ["Show its progress"],
