@@ -36,7 +36,12 @@ export class RoomLayer implements Layer {
 
   reconcile(): void {
     interruptRevoked(this.gateway);
-    this.relays.reconcile(this.gateway.config().relays);
+    const settings = [...this.gateway.config().relays.values()].map(({ name, url, token, fault }) => {
+      // A problem's message is a sentence only behind its key.
+      const named = fault && { message: `${fault.key} ${fault.message}`, cure: fault.cure };
+      return [name, { url, token, fault: named }] as const;
+    });
+    this.relays.reconcile(new Map(settings));
   }
 
   hear(channel: string, conversation: number, event: MessageEvent): void {

@@ -8,6 +8,7 @@ const [VIV, SAM, ABE, MAX] = ["viv", "sam", "abe", "max"].map((name) => guest(na
 
 test("each right opens only its own door, and private chats show only if they are shared", async () => {
   const world = await roomWorld();
+  expect(world.status().relays).toMatchObject([{ state: "parked", cause: "relays.home.token is missing" }]);
   await world.hear("secret", { from: "teo", name: "Teo" });
   const acts = {
     view: (visitor) => world.rooms().timeline(visitor, "team"),
