@@ -48,7 +48,7 @@ export class Supervisor {
       const fault = await this.#liveOnce();
       if (this.#life.signal.aborted) return;
       this.#step = new AbortController();
-      const waitMs = this.#react(fault, clock.now() - startedAt);
+      const waitMs = this.#react(fault, Math.max(0, clock.now() - startedAt));
       if (waitMs > 0) await clock.sleep(waitMs, this.#step.signal);
     }
   }

@@ -19,9 +19,15 @@ const UNNEEDED = `
 
 /** Removes what is too old, what belonged to a forgotten conversation, and files that no row names. */
 export async function removeExpired(services: Services, folder: Folder): Promise<void> {
-  const { store, clock, config } = services;
-  const before = Math.round(clock.now() - config().retention.attachment_days * DAY);
-  await remove(services, folder, Number.POSITIVE_INFINITY, "conversation IS NULL OR created_at < ?", before);
+  const { store, config } = services;
+  const old = store.ages.beyond(config().retention.attachment_days * DAY);
+  await remove(
+    services,
+    folder,
+    Number.POSITIVE_INFINITY,
+    "conversation IS NULL OR (created_at > ? AND created_at < ?)",
+    ...old,
+  );
   const recorded = "SELECT file FROM attachments WHERE file IS NOT NULL";
   await folder.removeStrays(() => new Set(store.all<{ file: string }>(recorded).map(({ file }) => file)));
 }
@@ -41,7 +47,7 @@ async function remove(
 ): Promise<void> {
   const next = `SELECT id, file, disk_bytes AS bytes FROM attachments a
     WHERE id > ? AND (${condition}) AND ${UNNEEDED} ORDER BY id LIMIT 1`;
-  for (let freed = 0, last = 0; ; ) {
+  for (let freed = 0, last = 0; ;) {
     // Files go before their rows, since a full disk may refuse even a deletion until there is room.
     const removed: number[] = [];
     while (freed < bytesToFree && removed.length < ROWS_AT_ONCE) {

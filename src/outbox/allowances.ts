@@ -63,7 +63,7 @@ export class Ledger {
 
   /** The messages whose window is open, newest first. */
   #open(): Open[] {
-    const { store, clock } = this.services;
+    const { store } = this.services;
     const { per, sends, windowMs } = this.allowance;
     const rows = store.all<{ message: number; id: string; context: string | null; at: number; used: number }>(
       `SELECT m.id AS message, platform_id AS id, event -> 'replyContext' AS context, coalesce(used, 0) AS used,
@@ -74,7 +74,7 @@ export class Ledger {
       per === "chat" ? 1 : MOST_CONSIDERED,
     );
     return rows
-      .filter(({ at }) => clock.now() < at + windowMs)
+      .filter(({ at }) => !store.ages.hasPassed(windowMs, at))
       .map(({ message, id, context, used }) => ({
         message,
         inReplyTo: { id, replyContext: context === null ? undefined : JSON.parse(context) },

@@ -49,7 +49,7 @@ export class Attempt {
   /** Whether making this call twice shows the message only once. */
   get repeatable(): boolean {
     const ageMs = this.services.clock.now() - this.delivery.created_at;
-    return this.#finishDraft !== undefined || ageMs < (this.capabilities.idempotentForMs ?? 0);
+    return this.#finishDraft !== undefined || (ageMs >= 0 && ageMs < (this.capabilities.idempotentForMs ?? 0));
   }
 
   /** Says whether the call is to be made. If not, the delivery has been held or dropped. */

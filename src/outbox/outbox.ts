@@ -3,6 +3,7 @@ import type { Channels } from "../channels/channels.ts";
 import type { PlatformError, ReplyTarget, Sent } from "../contract/index.ts";
 import { conversationById, type StoredConversation } from "../inbox/conversations.ts";
 import type { Media } from "../media/media.ts";
+import { HOUR, MINUTE } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
 import { Attempt } from "./attempt.ts";
@@ -177,12 +178,27 @@ export class Outbox {
     const conversation = delivery && conversationById(store, id);
     if (!delivery || !conversation) return undefined;
     const leftMs = delivery.expires_at - clock.now();
+    if (this.#isMistimed(delivery, leftMs)) return this.#retime(delivery);
     if (leftMs <= 0) return this.#expire(conversation, delivery);
 
     const channel = this.channels.live(conversation.channel);
     if (!channel || !isWorthTrying(channel, delivery)) return this.#wait(id, leftMs);
     const waitMs = Math.max(delivery.due_at - clock.now(), this.pacer.pausedMs(conversation));
     return waitMs > 0 ? this.#wait(id, Math.min(waitMs, leftMs)) : this.#send(channel, conversation, delivery);
+  }
+
+  /** Whether the clock has been set since the delivery's times were. */
+  #isMistimed({ expires_at }: Delivery, leftMs: number): boolean {
+    const { store, config } = this.services;
+    const lifeMs = Math.round(config().delivery.expire_hours * HOUR);
+    return leftMs > lifeMs + MINUTE || (leftMs <= 0 && !store.ages.hasPassed(lifeMs, expires_at - lifeMs));
+  }
+
+  #retime({ id }: Delivery): Promise<void> {
+    const { services } = this;
+    const { store, clock } = services;
+    const write = (): void => updateDelivery(store, id, { due_at: clock.now(), expires_at: expiryFromNow(services) });
+    return store.insist(() => store.note(write));
   }
 
   #wait(conversation: number, ms: number): Promise<void> | undefined {

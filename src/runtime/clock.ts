@@ -28,6 +28,18 @@ export const systemClock: Clock = createClock(Date.now, (ms, action) => {
   return () => clearTimeout(timer);
 });
 
+/** For measuring waits: a reading that stands still when the clock is set back. Only differences mean anything. */
+export function steady(clock: Clock): () => number {
+  let last = clock.now();
+  let setBackMs = 0;
+  return () => {
+    const now = clock.now();
+    setBackMs += Math.max(0, last - now);
+    last = now;
+    return now + setBackMs;
+  };
+}
+
 /** Doubles with each failure up to `longestMs`, and is jittered so that many clients do not return in step. */
 export function backoffMs(failures: number, firstMs: number, longestMs: number): number {
   const ceiling = Math.min(longestMs, firstMs * 2 ** (failures - 1));

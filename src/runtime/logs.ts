@@ -11,7 +11,7 @@ import {
   type TextFormatter,
 } from "@logtape/logtape";
 import type { Clock, LogFields, Logger } from "../contract/index.ts";
-import { MINUTE } from "./clock.ts";
+import { MINUTE, steady } from "./clock.ts";
 import type { Redactor } from "./redactor.ts";
 import { oneLine } from "./text.ts";
 
@@ -47,7 +47,7 @@ export class Logs {
     this.#isFresh = getThrottlingFilter({
       limit: 3,
       windowMs: 5 * MINUTE,
-      clock: clock.now,
+      clock: steady(clock),
       key: (record) => `${record.category} ${record.rawMessage}`,
       summary: {
         level: "warning",

@@ -1,12 +1,10 @@
-import { constants, Database } from "bun:sqlite";
+import { Database } from "bun:sqlite";
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { Clock } from "../contract/index.ts";
-import { systemClock } from "../runtime/clock.ts";
 import { codeOf, messageOf, OperatorError } from "../runtime/errors.ts";
 import { migrations as releasedMigrations } from "./migrations.ts";
-import { Store } from "./store.ts";
+import { isDamage, Store } from "./store.ts";
 
 export interface OpenOptions {
   clock: Clock;
@@ -46,7 +44,7 @@ export function openStore(folder: string, { clock, owner, migrations = releasedM
     const db = openPrivately(path);
     try {
       db.run("PRAGMA busy_timeout = 2000");
-      const version = readableVersion(db, path, migrations);
+      const version = readable(versionOf(db), path, migrations);
       db.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
       if (version < migrations.length) {
         const unlock = owner ? undefined : lockFolder(folder);
@@ -59,9 +57,10 @@ export function openStore(folder: string, { clock, owner, migrations = releasedM
       db.run("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY");
       // Always, since an erasure could not find the copies that earlier deletions had left in free pages.
       db.run("PRAGMA secure_delete = ON");
-      return new Store(db, clock);
+      return new Store(db, clock, () => closeUnchanged(db, path));
     } catch (error) {
-      db.close();
+      if (isDamage(error)) closeUnchanged(db, path);
+      else db.close();
       throw error;
     }
   });
@@ -71,20 +70,25 @@ export function openStore(folder: string, { clock, owner, migrations = releasedM
 export async function peek<T>(folder: string, read: (store: Store) => T | Promise<T>): Promise<T | undefined> {
   const path = databasePath(folder);
   if (!existsSync(path)) return undefined;
-  // Even a reader would create the side files. With no log beside it, the database is whole and not in use.
-  const address = `${pathToFileURL(path).href}${existsSync(`${path}-wal`) ? "" : "?immutable=1"}`;
-  const db = explained(folder, () => new Database(address, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI));
-  const store = new Store(db, systemClock);
-  try {
-    db.run("PRAGMA busy_timeout = 2000");
-    return explained(folder, () => readableVersion(db, path, releasedMigrations)) === 0 ? undefined : await read(store);
-  } finally {
-    store.close();
-  }
+  const { readUntouched } = await import("./untouched.ts");
+  return readUntouched(path, (store) => {
+    const version = store.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+    return readable(version, path, releasedMigrations) === 0 ? undefined : read(store);
+  }).catch((error) => Promise.reject(codeOf(error).startsWith("SQLITE_") ? explain(folder, error) : error));
 }
 
-function readableVersion(db: Database, path: string, migrations: readonly string[]): number {
-  const version = versionOf(db);
+/** The last connection to close copies the log into the file, unless it is one that only reads. */
+function closeUnchanged(db: Database, path: string): void {
+  using reader = new Database(path, { readonly: true });
+  try {
+    versionOf(reader);
+  } catch {
+    // The damage may be in the first page. Trying to read it has taken the lock all the same.
+  }
+  db.close();
+}
+
+function readable(version: number, path: string, migrations: readonly string[]): number {
   if (version <= migrations.length) return version;
   throw new OperatorError(
     `${path} was written by a newer Turnpike (format ${version}; this one reads up to ${migrations.length}). ` +
@@ -127,10 +131,13 @@ function explained<T>(folder: string, open: () => T): T {
   try {
     return open();
   } catch (error) {
-    if (error instanceof OperatorError) throw error;
-    const cure = /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))
-      ? "It has not been changed. Restore it from a backup, or move it away to start afresh."
-      : "Check server.data_dir, the folder's permissions and the free space.";
-    throw new OperatorError(`Cannot open the database in ${folder}: ${messageOf(error)}. ${cure}`);
+    throw error instanceof OperatorError ? error : explain(folder, error);
   }
+}
+
+function explain(folder: string, error: unknown): OperatorError {
+  const cure = isDamage(error)
+    ? "It has not been changed. Restore it from a backup, or move it away to start afresh."
+    : "Check server.data_dir, the folder's permissions and the free space.";
+  return new OperatorError(`Cannot open the database in ${folder}: ${messageOf(error)}. ${cure}`);
 }

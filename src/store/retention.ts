@@ -1,34 +1,55 @@
-import { DAY, HOUR, MINUTE } from "../runtime/clock.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { DAY, HOUR, MINUTE, SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { newestId, slicesOf } from "./slices.ts";
 
+// So that a limit of less than ten hours is overrun by no more than a tenth.
+const SWEEPS_WITHIN_A_LIMIT = 10;
+
 /** Runs `sweepAll` soon after the start and then hourly, until `signal` ends. */
-export async function keepSweeping(
-  services: Services,
-  signal: AbortSignal,
-  sweepAll: () => Promise<void>,
-): Promise<void> {
-  for (await services.clock.sleep(MINUTE, signal); !signal.aborted; await services.clock.sleep(HOUR, signal)) {
-    await sweepAll().catch((error) => {
-      if (!signal.aborted) services.log.warn(`old records were not removed: ${messageOf(error)}`);
+export function keepSweeping(services: Services, signal: AbortSignal, sweepAll: () => Promise<void>): void {
+  const { store, clock, config, log } = services;
+  let sweeping: Promise<void> | undefined;
+  let cancel: () => void;
+  const warn = (error: unknown): void => {
+    if (!signal.aborted) log.warn(`old records were not removed: ${messageOf(error)}`);
+  };
+  const keepTime = (): Promise<void> => store.note(() => store.ages.keep()).catch(warn);
+  const sweepWithin = (longestMs: number): void => {
+    const { message_days, history_days, attachment_days } = config().retention;
+    const everyMs = (Math.min(message_days, history_days, attachment_days) * DAY) / SWEEPS_WITHIN_A_LIMIT;
+    cancel = clock.after(Math.min(longestMs, Math.max(SECOND, everyMs)), () => {
+      sweepWithin(HOUR);
+      // Even during a long sweep, or that would pass for a leap of the clock.
+      store.ages.look();
+      sweeping ??= keepTime()
+        .then(sweepAll)
+        .catch(warn)
+        .finally(() => (sweeping = undefined));
     });
-  }
+  };
+  store.ages.isWatched = true;
+  keepTime();
+  sweepWithin(MINUTE);
+  signal.addEventListener("abort", () => cancel());
 }
 
 /** Removes what has passed its age or size limit. Waiting messages, queued deliveries and history in use stay. */
 export async function sweep(services: Services): Promise<void> {
   const { store, clock, config } = services;
   const limits = config().retention;
-  const daysAgo = (days: number): number => Math.round(clock.now() - days * DAY);
+  const beyond = (days: number): [number, number] => store.ages.beyond(days * DAY);
+  const daysAgo = (days: number): number => store.ages.ago(days * DAY);
   const newest = (table: string): number => newestId(store, table);
-  // Ids rise with time, so this reads only the old rows.
+  // Ids rise with time, so this reads only the old rows. One that a wrong clock dated goes with the next that is old.
   const lastBefore = (table: string, column: string, days: number): number => {
-    const kept = store.get<{ id: number }>(
-      `SELECT id FROM ${table} WHERE ${column} >= ? ORDER BY id LIMIT 1`,
-      daysAgo(days),
-    );
-    return kept ? kept.id - 1 : newest(table);
+    const [after, before] = beyond(days);
+    const find = (condition: string, ...values: number[]): number | undefined =>
+      store.get<{ id: number }>(`SELECT id FROM ${table} WHERE ${condition} LIMIT 1`, ...values)?.id;
+    const young = find(`${column} BETWEEN ? AND ? ORDER BY id`, before, clock.now() + DAY) ?? newest(table) + 1;
+    return find(`id < ? AND ${column} > ? AND ${column} < ? ORDER BY id DESC`, young, after, before) ?? 0;
   };
 
   const lastMessage = Math.max(
@@ -44,8 +65,8 @@ export async function sweep(services: Services): Promise<void> {
     store.get<{ id: number }>("SELECT id FROM deliveries WHERE turn <= ? ORDER BY turn DESC LIMIT 1", lastMessage)
       ?.id ?? 0,
   );
-  const over = "ended_at IS NOT NULL OR (state = 'held' AND created_at < ?)";
-  await remove(services, "deliveries", lastDelivery, over, daysAgo(limits.message_days));
+  const over = "ended_at IS NOT NULL OR (state = 'held' AND created_at > ? AND created_at < ?)";
+  await remove(services, "deliveries", lastDelivery, over, ...beyond(limits.message_days));
 
   await remove(
     services,
@@ -62,29 +83,34 @@ export async function sweep(services: Services): Promise<void> {
 
   await remove(services, "heard", lastBefore("heard", "received_at", limits.message_days), "true");
 
-  const idleSince = daysAgo(limits.idle_conversation_days);
-  const idle = "active_at < ? AND NOT EXISTS (SELECT 1 FROM reminders WHERE conversation = conversations.id)";
-  await remove(services, "conversations", newest("conversations"), idle, idleSince);
+  const idleSince = beyond(limits.idle_conversation_days);
+  const idle = `active_at > ? AND active_at < ? AND NOT EXISTS (SELECT 1 FROM reminders WHERE conversation = conversations.id)
+    AND NOT EXISTS (SELECT 1 FROM messages WHERE conversation = conversations.id AND turn IS NULL)
+    AND NOT EXISTS (SELECT 1 FROM deliveries WHERE conversation = conversations.id AND state IN ('queued', 'sending'))`;
+  await remove(services, "conversations", newest("conversations"), idle, ...idleSince);
   // An erased person's chat has no peer, and stays only while its messages are needed to recognise a redelivery.
   const erased = `kind = 'private' AND peer IS NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE conversation = conversations.id)
     AND NOT EXISTS (SELECT 1 FROM deliveries WHERE conversation = conversations.id)`;
   await remove(services, "conversations", newest("conversations"), erased);
   await store.note(() => {
-    store.run("DELETE FROM refusals WHERE received_at < ?", daysAgo(limits.message_days));
+    store.run("DELETE FROM refusals WHERE received_at > ? AND received_at < ?", ...beyond(limits.message_days));
     store.run(
-      "DELETE FROM approvals WHERE state NOT IN ('pending', 'resumable') AND created_at < ?",
-      daysAgo(limits.message_days),
+      "DELETE FROM approvals WHERE state NOT IN ('pending', 'resumable') AND created_at > ? AND created_at < ?",
+      ...beyond(limits.message_days),
     );
     store.run("DELETE FROM usage WHERE day < ?", new Date(daysAgo(limits.usage_days)).toISOString().slice(0, 10));
     store.run("DELETE FROM hours WHERE hour < ?", daysAgo(limits.usage_days) / HOUR);
     store.run("DELETE FROM sign_ins WHERE expires_at < ?", clock.now());
-    store.run("DELETE FROM channel_values WHERE written_at < ?", idleSince);
+    store.run("DELETE FROM channel_values WHERE written_at > ? AND written_at < ?", ...idleSince);
     store.run(
-      `DELETE FROM moved_chats WHERE moved_at < ? AND NOT EXISTS
+      `DELETE FROM moved_chats WHERE moved_at > ? AND moved_at < ? AND NOT EXISTS
          (SELECT 1 FROM conversations c WHERE c.channel = moved_chats.channel AND c.chat = moved_chats.chat)`,
-      idleSince,
+      ...idleSince,
     );
   });
+
+  const workspaces = join(config().server.data_dir, "workspaces");
+  if (existsSync(workspaces)) await (await import("./leftovers.ts")).removeLeftWorkspaces(store, workspaces);
 }
 
 /** Deletes the rows up to `lastId` that meet `condition`, a few in each write. */

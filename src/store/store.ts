@@ -1,7 +1,8 @@
-import type { Database, SQLQueryBindings } from "bun:sqlite";
+import type { Changes, Database, SQLQueryBindings } from "bun:sqlite";
 import type { Clock } from "../contract/index.ts";
 import { SECOND } from "../runtime/clock.ts";
-import { codeOf, messageOf } from "../runtime/errors.ts";
+import { codeOf, messageOf, OperatorError } from "../runtime/errors.ts";
+import { Ages } from "./ages.ts";
 
 interface Write {
   work(): unknown;
@@ -12,6 +13,8 @@ interface Write {
 
 const DISK_FAULT = /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/;
 const DISK_RETRY_MS = 5 * SECOND;
+
+export const isDamage = (error: unknown): boolean => /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error));
 
 /**
  * The one SQLite connection. Reads are direct. Writes are functions that run together, once the event loop has
@@ -26,26 +29,38 @@ export class Store {
   #syncing = true;
   /** Those of the write that is running. */
   #followUps: (() => void)[] = [];
-  /** Why the last commit failed, until one succeeds. */
+  #changed = false;
+  /** Once this is set nothing more is written, since each write could ruin what can still be rescued. */
+  #damage: OperatorError | undefined;
+  readonly ages: Ages;
+  /** Why the database takes no writes, and what to do about it. */
   fault: string | undefined;
+  /** Told of each new fault, and of its end. */
+  onFault: ((fault: string | undefined) => void) | undefined;
 
-  constructor(db: Database, clock: Clock) {
+  constructor(
+    db: Database,
+    clock: Clock,
+    private readonly closeDamaged = (): void => db.close(),
+  ) {
+    this.ages = new Ages(this, clock);
     this.#db = db;
     this.#clock = clock;
     this.#atomically = db.transaction((work: () => unknown) => work()).immediate;
   }
 
   get<Row>(sql: string, ...values: SQLQueryBindings[]): Row | undefined {
-    return (this.#statement(sql).get(...values) as Row | undefined) ?? undefined;
+    return (this.#execute(sql, "get", values) as Row | undefined) ?? undefined;
   }
 
   all<Row>(sql: string, ...values: SQLQueryBindings[]): Row[] {
-    return this.#statement(sql).all(...values) as Row[];
+    return this.#execute(sql, "all", values) as Row[];
   }
 
   /** Only for use inside a write's function. */
   run(sql: string, ...values: SQLQueryBindings[]): { changes: number; id: number } {
-    const { changes, lastInsertRowid } = this.#statement(sql).run(...values);
+    const { changes, lastInsertRowid } = this.#execute(sql, "run", values) as Changes;
+    this.#changed ||= changes > 0;
     return { changes, id: Number(lastInsertRowid) };
   }
 
@@ -86,6 +101,7 @@ export class Store {
 
   /** Empties the log, which holds pages as they were before a deletion. False while another process reads it. */
   emptyLog(): boolean {
+    if (this.#damage) throw this.#damage;
     return this.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy === 0;
   }
 
@@ -94,6 +110,7 @@ export class Store {
    * left a copy in a gap, which even `secure_delete` does not clear.
    */
   compact(): void {
+    if (this.#damage) throw this.#damage;
     // The copy is as large as the database.
     this.#db.run("PRAGMA temp_store = FILE");
     try {
@@ -112,7 +129,8 @@ export class Store {
     this.#flush();
     this.#closed.abort();
     for (const statement of this.#statements.values()) statement.finalize();
-    this.#db.close();
+    if (this.#damage) this.closeDamaged();
+    else this.#db.close();
   }
 
   // The driver's own cache holds only a few statements.
@@ -127,6 +145,27 @@ export class Store {
     return statement;
   }
 
+  #execute(sql: string, method: "get" | "all" | "run", values: SQLQueryBindings[]): unknown {
+    try {
+      return this.#statement(sql)[method](...values);
+    } catch (error) {
+      throw isDamage(error) ? this.#noteDamage(error) : error;
+    }
+  }
+
+  #noteDamage(error: unknown): OperatorError {
+    const cure = "Nothing more is written to it. Stop Turnpike and restore it from a backup.";
+    this.#damage ??= new OperatorError(`The database is damaged: ${messageOf(error)}. ${cure}`);
+    this.#setFault(this.#damage.message);
+    return this.#damage;
+  }
+
+  #setFault(fault: string | undefined): void {
+    if (fault === this.fault) return;
+    this.fault = fault;
+    this.onFault?.(fault);
+  }
+
   #enqueue<T>(work: () => T, sync: boolean): Promise<T> {
     if (this.closed) return Promise.reject(new Error("the database is closed"));
     return new Promise<T>((resolve, reject) => {
@@ -139,13 +178,18 @@ export class Store {
     if (writes.length === 0) return;
     this.#due = [];
     try {
+      if (this.#damage) throw this.#damage;
+      this.#changed = false;
       this.#setSyncing(writes.some((write) => write.sync));
       const settlers = this.#atomically(() => writes.map((write) => this.#attempt(write))) as (() => void)[];
-      this.fault = undefined;
+      // A write that changed nothing succeeds on a full disk too.
+      if (this.#changed) this.#setFault(undefined);
       for (const settle of settlers) settle();
     } catch (error) {
-      this.fault = messageOf(error);
-      for (const write of writes) write.reject(error);
+      if (isDamage(error)) this.#noteDamage(error);
+      if (!this.#damage)
+        this.#setFault(`The database takes no writes: ${messageOf(error)}. Check the disk's free space.`);
+      for (const write of writes) write.reject(this.#damage ?? error);
     }
   }
 
@@ -154,13 +198,14 @@ export class Store {
       const followUps: (() => void)[] = [];
       this.#followUps = followUps;
       const value = this.#atomically(write.work);
+      if (this.#damage) throw this.#damage;
       return () => {
         write.resolve(value);
         for (const action of followUps) queueMicrotask(action);
       };
     } catch (error) {
       // SQLite may have undone the whole transaction, and the later writes must not go on without it.
-      if (DISK_FAULT.test(codeOf(error)) || !this.#db.inTransaction) throw error;
+      if (this.#damage || DISK_FAULT.test(codeOf(error)) || !this.#db.inTransaction) throw error;
       return () => write.reject(error);
     }
   }

@@ -161,6 +161,7 @@ describe("retention", () => {
     const tables = world.app.store.all(
       "SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite_%'",
     );
-    expect(tables.map(({ name }) => name).filter((name) => count(world, name) > 0)).toEqual([]);
+    expect(tables.map(({ name }) => name).filter((name) => count(world, name) > 0)).toEqual(["channel_values"]);
+    expect(world.app.store.all("SELECT owner FROM channel_values")).toEqual([{ owner: "@clock" }]);
   });
 });

@@ -1,6 +1,6 @@
 import type { ModelConfig } from "../../config/config.ts";
 import type { Clock } from "../../contract/index.ts";
-import { backoffMs, SECOND } from "../../runtime/clock.ts";
+import { backoffMs, SECOND, steady } from "../../runtime/clock.ts";
 import type { Advice } from "./failures.ts";
 
 const FIRST_WAIT_MS = 250;
@@ -9,15 +9,18 @@ const LONGEST_WAIT_MS = 4 * SECOND;
 /** One request's allowance of further tries. Each allowance starts at the first failure of its kind. */
 export class Retries {
   readonly #endsAt: { backoff?: number; loading?: number } = {};
+  readonly #now: () => number;
   #failures = 0;
   #repeated = false;
 
   constructor(
     private readonly config: ModelConfig,
-    private readonly clock: Clock,
+    clock: Clock,
     /** Never waits. */
     private readonly impatient: boolean,
-  ) {}
+  ) {
+    this.#now = steady(clock);
+  }
 
   /** How long to wait before the next try, or undefined to give up. */
   waitMs({ retry, retryAfterMs = 0 }: Advice): number | undefined {
@@ -28,7 +31,7 @@ export class Retries {
       return 0;
     }
     if (this.impatient) return undefined;
-    const now = this.clock.now();
+    const now = this.#now();
     const seconds = retry === "loading" ? this.config.first_token_seconds : this.config.retry_seconds;
     this.#endsAt[retry] ??= now + seconds * SECOND;
     const leftMs = this.#endsAt[retry] - now;

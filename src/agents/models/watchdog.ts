@@ -26,10 +26,11 @@ export class Watchdog {
   #sleep(ms: number, patienceMs: number): void {
     const fedAt = this.#fedAt;
     this.#cancel = this.clock.after(ms, () => {
-      const leftMs = this.#fedAt + patienceMs - this.clock.now();
-      if (this.#fedAt === fedAt || leftMs <= 0) this.bark();
-      // A board without a battery may set its clock back, which must not lengthen the wait.
-      else this.#sleep(Math.min(leftMs, patienceMs), patienceMs);
+      const silentMs = this.clock.now() - this.#fedAt;
+      // Fed since this timer was set, yet silent for longer than it ran, or for less than no time: the clock was set.
+      const wasSet = silentMs < 0 || silentMs > ms + patienceMs;
+      if (this.#fedAt === fedAt || (silentMs >= patienceMs && !wasSet)) this.bark();
+      else this.#sleep(wasSet ? patienceMs : patienceMs - silentMs, patienceMs);
     });
   }
 }

@@ -1,0 +1,40 @@
+// What the process holds over time, and whether that levels off.
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { median } from "../benchmarks/samples.ts";
+import { ownMemoryMiB } from "../support/processes.ts";
+
+const MIB = 1024 * 1024;
+
+const folderBytes = (folder) =>
+  readdirSync(folder, { recursive: true }).reduce(
+    (sum, name) => sum + (statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0),
+    0,
+  );
+
+/** `slack` is growth that noise explains, on top of `MOST_GROWTH`. */
+const GAUGES = {
+  "resident MiB": { slack: 4, read: ({ pid }) => ownMemoryMiB(pid, "VmRSS") },
+  "private MiB": { slack: 4, read: ({ pid }) => ownMemoryMiB(pid, "RssAnon") },
+  descriptors: { slack: 16, read: ({ pid }) => readdirSync(`/proc/${pid}/fd`).length },
+  "disk MiB": { slack: 2, read: ({ folder }) => folderBytes(join(folder, "data")) / MIB },
+};
+const MOST_GROWTH = 1.1;
+
+export const readGauges = (turnpike) =>
+  Object.fromEntries(Object.entries(GAUGES).map(([name, { read }]) => [name, Math.round(read(turnpike))]));
+
+/** `samples` are of one life. Its first third warms up, and its last is compared with the middle one. */
+export function judgeLevels(samples) {
+  const third = Math.ceil(samples.length / 3);
+  const levels = {};
+  const violations = [];
+  for (const [name, { slack }] of Object.entries(GAUGES)) {
+    const [first, middle, last] = [0, 1, 2].map((part) =>
+      median(samples.slice(part * third, (part + 1) * third).map((sample) => sample[name])),
+    );
+    levels[name] = `${first}, ${middle}, ${last}`;
+    if (last > middle * MOST_GROWTH + slack) violations.push(`${name} did not level off: ${levels[name]}`);
+  }
+  return { levels, violations };
+}

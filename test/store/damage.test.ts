@@ -1,0 +1,79 @@
+import { expect, onTestFinished, test } from "bun:test";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { databasePath, openStore, peek } from "../../src/store/open.ts";
+import { fakeClock } from "../support/clock.ts";
+
+const clock = fakeClock();
+const PAGE_BYTES = 4096;
+const addHour = (store, hour) => store.commit(() => store.run("INSERT INTO hours VALUES (?,0,0,0,0,0,0,0,0,0)", hour));
+const hashes = (folder, which = /./) =>
+  readdirSync(folder)
+    .filter((name) => which.test(name))
+    .map((name) => [name, Bun.hash(readFileSync(join(folder, name)))]);
+// The log's index holds no data, and is made anew at each start.
+const dataOf = (folder) => hashes(folder, /\.db(-wal)?$/);
+
+/** A database as kill -9 leaves it, with a write that is only in its log. `spoil` ruins a table's first page. */
+async function afterCrash() {
+  const home = mkdtempSync(join(tmpdir(), "turnpike-"));
+  onTestFinished(() => rmSync(home, { recursive: true }));
+  const [closed, folder] = [join(home, "closed"), join(home, "crashed")];
+  const store = openStore(closed, { clock });
+  store.emptyLog();
+  await addHour(store, 1);
+  const pages = store.all("SELECT name, rootpage FROM sqlite_schema");
+  cpSync(closed, folder, { recursive: true });
+  store.close();
+  function spoil(table, from = 0) {
+    const start = ((pages.find(({ name }) => name === table)?.rootpage ?? 1) - 1) * PAGE_BYTES;
+    writeFileSync(
+      databasePath(folder),
+      readFileSync(databasePath(folder)).fill(0xff, start + from, start + PAGE_BYTES),
+    );
+  }
+  return { closed, folder, spoil };
+}
+
+test.each([
+  ["header", 0],
+  ["schema", 100],
+])("a damaged %s is reported at the start, and neither the file nor its log is changed", async (_, from) => {
+  const { folder, spoil } = await afterCrash();
+  spoil("sqlite_schema", from);
+  const before = dataOf(folder);
+  expect(() => openStore(folder, { clock })).toThrow("It has not been changed");
+  await expect(peek(folder, (store) => store.all("SELECT * FROM hours"))).rejects.toThrow("from a backup");
+  expect(dataOf(folder)).toEqual(before);
+});
+
+test.each([
+  ["read", async (store) => store.all("SELECT * FROM refusals")],
+  ["write", (store) => store.insist(() => store.commit(() => store.run("DELETE FROM refusals WHERE id > 0")))],
+])("damage that a %s finds is reported once, and nothing more is written", async (_, find) => {
+  const { folder, spoil } = await afterCrash();
+  spoil("refusals");
+  const before = dataOf(folder);
+  const store = openStore(folder, { clock });
+  const told = [];
+  store.onFault = (fault) => told.push(fault);
+  await expect(find(store)).rejects.toThrow("is damaged");
+  await expect(addHour(store, 2)).rejects.toThrow("restore it from a backup");
+  expect(() => store.emptyLog()).toThrow("is damaged");
+  expect([store.all("SELECT hour FROM hours"), told]).toEqual([[{ hour: 1 }], [store.fault]]);
+  store.close();
+  expect(dataOf(folder)).toEqual(before);
+});
+
+test.each(["closed", "crashed", "copied without its index"])(
+  "peek changes no file of a database that was %s",
+  async (how) => {
+    const made = await afterCrash();
+    const folder = how === "closed" ? made.closed : made.folder;
+    if (how.startsWith("copied")) rmSync(`${databasePath(folder)}-shm`);
+    const before = hashes(folder);
+    expect(await peek(folder, (store) => store.all("SELECT hour FROM hours"))).toEqual([{ hour: 1 }]);
+    expect(hashes(folder)).toEqual(before);
+  },
+);
