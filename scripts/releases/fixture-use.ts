@@ -99,8 +99,7 @@ export async function useEveryFeature(executable, stack) {
   await say(MIRA, "/remind in 2h Water the ferns");
   await say(MIRA, "/remind every 400d Renew the domain");
   await say(MIRA, use("memory", { action: "search", text: "syrup" }));
-  await say(MIRA, use("home_call", { tool: "look", input: {} }));
-  await say(MIRA, use("send_message", { text: "The honey is ready.", to: "club" }));
+  assert.match(await say(MIRA, use("home_look")), /all quiet/);
   await say(MIRA, undefined, { caption: "Read this.", document: { ...tg.file(report(1)), file_name: "bees.pdf" } });
   await say(MIRA, undefined, { caption: "What is this?", photo: [tg.file(await photo(32, 24))] });
 
@@ -108,14 +107,15 @@ export async function useEveryFeature(executable, stack) {
   await say(TEO, "Which is my locker?");
   await say(TEO, "/memory forget 3");
   await say(TEO, `/auth token notes ${TOKEN}`);
-  await say(TEO, use("notes_call", { tool: "read", input: {} }));
+  assert.match(await say(TEO, use("notes_call", { tool: "read", input: {} })), /a diary/);
   await say(TEO, "/compact");
-  await say(TEO, use("home_call", { tool: "unlock", input: {} }));
+  await say(TEO, use("home_unlock"));
   await say(ANN, "sh echo Tidy the shed | tee plan.txt");
 
   tg.say({ from: STRANGER, text: "Let me in." });
   tg.say({ from: TEO, name: "Teo", chat: CLUB, text: "The meeting is in room 4." });
   await say(MIRA, "Where is the meeting?", { chat: CLUB });
+  await say(MIRA, use("send_message", { text: "The honey is ready.", to: "mira" }), { chat: CLUB });
   await say(MIRA, "Hello, small group.", { chat: OLD_GROUP });
   tg.migrate(Number(OLD_GROUP), Number(NEW_GROUP));
 
@@ -139,8 +139,6 @@ export async function useEveryFeature(executable, stack) {
     return response.json();
   }
   await api("sign-in", { code: link.split("#code=")[1] });
-  const [member] = (await api("rooms/apiary")).members;
-  await api("rooms/apiary/changes", { operation: "1", kind: "write", member: member.ref, text: "How are the bees?" });
   await idle();
 
   const held = model.hold();
