@@ -1,5 +1,7 @@
 import {
+  accessSync,
   closeSync,
+  constants,
   ftruncateSync,
   mkdirSync,
   mkdtempSync,
@@ -21,6 +23,15 @@ const TURNPIKE = [process.execPath, ...(Bun.isStandaloneExecutable ? [] : FROM_S
 
 const shellWord = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
+function canRun(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** What Turnpike hands to one agent process: the `turnpike` command, the turn's token and copies of attachments. */
 export class AgentFolder {
   readonly path = mkdtempSync(join(tmpdir(), "turnpike-agent-"));
@@ -37,7 +48,7 @@ export class AgentFolder {
     const script = `#!/bin/sh\nexport ${variables.join(" ")}\nexec ${TURNPIKE.map(shellWord).join(" ")} "$@"\n`;
     writeFileSync(this.#command, script, { mode: 0o700 });
     // Where the temporary folder is mounted noexec, only a link can be run.
-    if (Bun.isStandaloneExecutable && !Bun.which(this.#command)) {
+    if (Bun.isStandaloneExecutable && !canRun(this.#command)) {
       unlinkSync(this.#command);
       symlinkSync(process.execPath, this.#command);
     }
