@@ -26,7 +26,7 @@ const members = {
   monthlyCalls: z.number().min(0).optional(),
   publishCommands: maybe,
   privateChat: maybe,
-  messageLink: maybe,
+  links: maybe,
   startLink: maybe,
 } satisfies Record<keyof Adapter, z.ZodType>;
 
