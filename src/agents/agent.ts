@@ -3,7 +3,12 @@ import type { AgentFailure } from "./acp/failure.ts";
 import type { ModelError, ModelFailure, ToolCall, Usage } from "./models/model.ts";
 
 /** Tagged, so that what Turnpike added can later be told from what a person said. */
-export type InputPart =
+export type InputPart = PartContent & {
+  /** Set on what is not the asker's own: whose it is, by their id on the channel. */
+  sender?: string;
+};
+
+type PartContent =
   | { tag: "said" | "context" | "quote" | "heard" | "summary"; text: string }
   /** `file` is the attachment, if the agent is to be given the file itself. */
   | { tag: "attachment"; text: string; file?: number }
@@ -15,6 +20,8 @@ export type InputPart =
 export interface UserEntry {
   role: "user";
   parts: InputPart[];
+  /** Who asked. The entries that follow, up to the next of this role, are theirs too. */
+  sender?: string;
 }
 
 export interface AssistantEntry {

@@ -13,7 +13,7 @@ export function imagesIn(entry: HistoryEntry): number[] {
 }
 
 function asPlaceholder(part: InputPart): InputPart {
-  return part.tag === "image" ? { tag: "attachment", text: part.text + UNSEEN } : part;
+  return part.tag === "image" ? { tag: "attachment", text: part.text + UNSEEN, sender: part.sender } : part;
 }
 
 export function withoutImages(entry: HistoryEntry): HistoryEntry {

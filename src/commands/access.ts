@@ -5,7 +5,9 @@ import { id as validId } from "../config/fields.ts";
 import { header } from "../config/suggest.ts";
 import type { Gateway } from "../gateway.ts";
 import { chatIds } from "../inbox/conversations.ts";
-import { changeList, LISTS, type List, type ListChange } from "../people/access-lists.ts";
+import { changeList, conflictOf, LISTS, type List, type ListChange } from "../people/access-lists.ts";
+import { findAccount } from "../people/accounts.ts";
+import { nameOfSender } from "../requests/questions.ts";
 import { messageOf } from "../runtime/errors.ts";
 import { oneLine } from "../runtime/text.ts";
 import { failure, notice } from "../turn/turn.ts";
@@ -15,6 +17,9 @@ const EVERYONE = "*";
 const THIS_GROUP = "here";
 const LONGEST_ID = 200;
 const MOST_SHOWN = 50;
+const SEPARATOR = /[,;，；、]/;
+// In a chat these are far more often a slip than part of an id: a second word, a sentence's end, a misspelt "group".
+const SLIP = /\s|[.!?。！？]$|^g[roup]{3,4}s?$/i;
 
 const given = z.union([z.string(), z.int().transform(String)]).optional();
 const target = z.object({ user: given, group: given });
@@ -48,6 +53,13 @@ function show({ config }: Gateway, { actor, address, notices, door }: Call): Com
 }
 
 function changing(description: string, add: boolean, users: List, groups?: List): Command<unknown> {
+  function changeOf(gateway: Gateway, call: Call, { user, group }: Target): ListChange | CommandResult {
+    if (isBuiltIn(call.address.channel.name)) return refuse("built-in", call.notices.access.builtIn);
+    if (user !== undefined && group !== undefined) return refuse("bad-input", call.notices.access.oneAtATime);
+    const list = group !== undefined && groups ? groups : users;
+    const ids = group === undefined ? userOf(call, user, list) : groupOf(gateway, call, group, list);
+    return "outcome" in ids ? ids : { list, add, ids };
+  }
   return command<Target>({
     description,
     input: groups ? target : target.pick({ user: true }),
@@ -58,15 +70,29 @@ function changing(description: string, add: boolean, users: List, groups?: List)
     },
     adminOnly: true,
     confirm: true,
-    run(gateway, call, { user, group }) {
-      const { channel } = call.address;
-      if (isBuiltIn(channel.name)) return refuse("built-in", call.notices.access.builtIn);
-      if (user !== undefined && group !== undefined) return refuse("bad-input", call.notices.access.oneAtATime);
-      const list = group !== undefined && groups ? groups : users;
-      const ids = group === undefined ? userOf(call, user, list) : groupOf(gateway, call, group, list);
-      return "outcome" in ids ? ids : apply(gateway, call, { list, add, ids });
+    preview(gateway, call, target) {
+      const change = changeOf(gateway, call, target);
+      return "outcome" in change ? change : describe(gateway, call, change);
+    },
+    run(gateway, call, target) {
+      const change = changeOf(gateway, call, target);
+      return "outcome" in change ? change : apply(gateway, call, change);
     },
   });
+}
+
+function describe({ store, config }: Gateway, { address, notices }: Call, change: ListChange): string | CommandResult {
+  const { list, add, ids } = change;
+  const { channel } = address;
+  const id = oneLine(ids[0]);
+  const conflict = conflictOf(change, (name) => (config().channels.get(channel.name) ?? channel.config)[name]);
+  if (conflict) return refuse(conflict, notices.access.conflict[conflict](id));
+  const titled =
+    "SELECT title AS name FROM conversations WHERE channel = ? AND chat = ? AND kind = 'group' AND title NOT NULL";
+  const known = list.endsWith("groups")
+    ? store.get<{ name: string }>(titled, channel.name, ids[0])
+    : findAccount(store, channel.name, ids[0]);
+  return notices.access.willChange(nameOfSender({ id, name: known?.name ?? undefined }), list, add);
 }
 
 /** Whom the words name, else whom the message mentions or quotes. */
@@ -97,9 +123,9 @@ function groupOf({ store }: Gateway, call: Call, typed: string, list: List): Lis
 }
 
 function checked({ notices, door }: Call, typed: string, list: List): ListChange["ids"] | CommandResult {
+  if (SEPARATOR.test(typed)) return refuse("bad-id", notices.access.oneAtATime);
   const { data: id } = validId.safeParse(typed.trim(), { jitless: true });
-  // In a chat, a second word is far more often a slip than part of an id.
-  if (!id || id.length > LONGEST_ID || id !== oneLine(id) || (door === "chat" && /\s/.test(id)))
+  if (!id || id.length > LONGEST_ID || id !== oneLine(id) || (door === "chat" && SLIP.test(id)))
     return refuse("bad-id", notices.access.notAnId);
   return id === EVERYONE && !list.startsWith("allow") ? refuse("bad-id", notices.access.notEveryone) : [id];
 }

@@ -3,8 +3,8 @@ import type { Gateway } from "../gateway.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { type Decider, type Decision, deciderOf } from "../requests/approvals.ts";
 import { linkOfRequest } from "../requests/places.ts";
-import { nameOfSender, questionOf } from "../requests/questions.ts";
-import { type AuthRequest, OPEN, requestByCode, selectRequests } from "../requests/records.ts";
+import { nameOfSender, questionOf, shownInput } from "../requests/questions.ts";
+import { type AuthRequest, markShown, OPEN, requestByCode, selectRequests } from "../requests/records.ts";
 import { postponement } from "../requests/resuming.ts";
 import { isConcerned, standingOf } from "../requests/rights.ts";
 import { notice } from "../turn/turn.ts";
@@ -38,9 +38,27 @@ export const auth: Family = {
     fromWords: (words) => (words ? { resumable: /^(--)?resumable$/i.test(words) || words } : {}),
     run: (gateway, call, { resumable }) => list(gateway, call, resumable === true),
   }),
-  grant: command({ ...byCode, description: "Grant a request.", confirm: true, run: onRequest(grant) }),
-  deny: command({ ...byCode, description: "Deny a request.", run: onRequest(deny) }),
-  resume: command({ ...byCode, description: "Go on with a granted request.", run: onRequest(resume) }),
+  grant: command({
+    ...byCode,
+    description: "Grant a request.",
+    confirm: true,
+    preview: onRequest((...on) => obstacleToGrant(...on) ?? effectOf("grant", ...on)),
+    run: onRequest((...on) => obstacleToGrant(...on) ?? grant(...on)),
+  }),
+  deny: command({
+    ...byCode,
+    description: "Deny a request.",
+    confirm: ({ code }, { actor }, { store }) => requestByCode(store, code)?.requester !== actor.account,
+    preview: onRequest((...on) => effectOf("deny", ...on)),
+    run: onRequest(deny),
+  }),
+  resume: command({
+    ...byCode,
+    description: "Go on with a granted request.",
+    confirm: true,
+    preview: onRequest((...on) => obstacleToResume(...on) ?? effectOf("resume", ...on)),
+    run: onRequest((...on) => obstacleToResume(...on) ?? resume(...on)),
+  }),
   login: command({
     ...byServer,
     description: "Sign in to a server. Only the person can, by typing it.",
@@ -80,19 +98,26 @@ function list(gateway: Gateway, call: Call, onlyResumable: boolean): CommandResu
     const waitsFor = state === "resumable" ? say.waitsFor.resume(code) : say.waitsFor[kind];
     return { plain: say.listed(code, nameOfSender(request.request.sender), tool, waitsFor) };
   };
-  const replies = open.slice(0, MOST_LISTED).map(describe);
+  const listed = open.slice(0, MOST_LISTED);
+  const replies = listed.map(describe);
+  const write = (): void => {
+    for (const { code } of listed) markShown(gateway.store, code, call.id);
+  };
   if (open.length > MOST_LISTED) replies.push({ plain: say.more(open.length - MOST_LISTED) });
   return {
     outcome: "replied",
     replies: replies.length > 0 ? replies : [{ plain: say.none }],
     data: open.map(({ code, kind, state, tool, expires_at }) => ({ code, kind, state, tool, expires_at })),
+    write: call.door === "chat" ? write : undefined,
   };
 }
 
-type Act = (gateway: Gateway, call: Call, request: AuthRequest) => CommandResult;
+type Act<Result> = (gateway: Gateway, call: Call, request: AuthRequest) => Result;
 
 /** Someone who has nothing to do with a request is not told whether it exists. */
-function onRequest(act: Act): (gateway: Gateway, call: Call, input: { code: string }) => CommandResult {
+function onRequest<Result>(
+  act: Act<Result>,
+): (gateway: Gateway, call: Call, input: { code: string }) => Result | CommandResult {
   return (gateway, call, { code }) => {
     const request = requestByCode(gateway.store, code);
     if (request && isConcerned(standingOf(call, request))) return act(gateway, call, request);
@@ -104,18 +129,41 @@ function onRequest(act: Act): (gateway: Gateway, call: Call, input: { code: stri
   };
 }
 
-function grant(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
-  const { approvals } = gateway;
-  const { kind, tool, state } = request;
+/** The question may be put in the caller's chat, so a group is not told of another chat's request. */
+function effectOf(
+  verb: "grant" | "deny" | "resume",
+  gateway: Gateway,
+  call: Call,
+  request: AuthRequest,
+): string | CommandResult {
+  const { kind, tool, state, expires_at } = request;
+  const { conversation } = call.address;
+  const say = call.notices.approval;
+  const open = (state === "pending" || (state === "resumable" && verb !== "grant")) && expires_at > gateway.clock.now();
+  if (!open) return refuse("closed", verb === "resume" ? say.notResumable : say.alreadyDecided);
+  if (conversation.kind !== "private" && conversation.id !== request.conversation)
+    return refuse("private-only", call.notices.privateOnly);
+  const input = kind === "approval" || standingOf(call, request).requester ? shownInput(gateway, request) : undefined;
+  return say.effects[verb](say.effects.call(tool, nameOfSender(request.request.sender), input));
+}
+
+function obstacleToGrant(gateway: Gateway, call: Call, request: AuthRequest): CommandResult | undefined {
+  const { kind, state } = request;
   const say = call.notices.approval;
   const { admin, subject } = standingOf(call, request);
   if (kind === "approval" && !admin) return refuse("admins-only", call.notices.adminsOnly);
-  // One confirmation must not be had for the price of another, which shows nothing but a code.
+  // One confirmation must not be had for the price of another.
   if (kind !== "approval" && (!subject || call.door === "agent")) return refuse("not-yours", say.notYours);
   const server = gateway.config().mcp.get(request.server ?? "");
   if (kind === "credential" && state === "pending" && !(server && gateway.credentials.find(call.actor.account, server)))
     return refuse("not-signed-in", say.signIn.notByGrant);
+  return undefined;
+}
 
+function grant(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
+  const { approvals } = gateway;
+  const { tool } = request;
+  const say = call.notices.approval;
   const by = decider(call, request);
   if (!linkOfRequest(gateway, request))
     return settle(gateway, call, request, approvals.decide(request, "denied", by), say.askerGone(tool));
@@ -128,10 +176,14 @@ function deny(gateway: Gateway, call: Call, request: AuthRequest): CommandResult
   return settle(gateway, call, request, decision, call.notices.approval.denied(request.tool));
 }
 
-function resume(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
+function obstacleToResume(gateway: Gateway, call: Call, request: AuthRequest): CommandResult | undefined {
   const say = call.notices.approval;
   if (request.state === "pending") return refuse("not-granted", say.notGranted);
-  if (!linkOfRequest(gateway, request)) return refuse("asker-gone", say.askerGone(request.tool));
+  return linkOfRequest(gateway, request) ? undefined : refuse("asker-gone", say.askerGone(request.tool));
+}
+
+function resume(gateway: Gateway, call: Call, request: AuthRequest): CommandResult {
+  const say = call.notices.approval;
   const decision = gateway.approvals.resume(request, decider(call, request));
   return decision
     ? settle(gateway, call, request, decision, say.resumed(request.tool))

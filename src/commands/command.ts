@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Json } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
+import type { Reply } from "../outbox/replies.ts";
 import { type LinkedTurn, notice, type TurnResult } from "../turn/turn.ts";
 
 /** Who makes a call: a person in the chat, an agent during their turn, or the operator in a shell. */
@@ -15,12 +16,14 @@ export interface Call extends LinkedTurn {
 export interface CommandResult extends TurnResult {
   /** The same facts for a program. */
   data?: Json;
+  /** What the chat is sent, in the commit of `write`, when an agent has made the call. */
+  forChat?: Reply[];
 }
 
 export interface Command<Input = never> {
   /** One short line for agents. */
   description: string;
-  /** Keys that it does not name are dropped, so a caller cannot supply a sender or a target. */
+  /** Keys that it does not name are dropped, so a caller cannot supply a sender or a target. A misspelt one is refused. */
   input: z.ZodType<Input>;
   /** What follows its name in a chat, such as `CODE`. */
   usage?: string;
@@ -33,7 +36,9 @@ export interface Command<Input = never> {
   /** It is refused for bots, and for an id that stands for several people. */
   personOnly?: true;
   /** Set if it grants, links, widens or destroys: an agent's call then waits for the person's own confirmation. */
-  confirm?: true | ((input: Input, call: Call) => boolean);
+  confirm?: true | ((input: Input, call: Call, gateway: Gateway) => boolean);
+  /** Before they are asked, and changing nothing: what the call would do, or the refusal that it would meet. */
+  preview?(gateway: Gateway, call: Call, input: Input): string | CommandResult | undefined;
   run(gateway: Gateway, call: Call, input: Input): CommandResult | Promise<CommandResult>;
 }
 
@@ -48,8 +53,12 @@ export function command<Input>(definition: Command<Input>): Command<unknown> {
 }
 
 /** A family of one command that takes no input. */
-export function simple(description: string, run: Command<unknown>["run"]): Family {
-  return { "": { description, input: NO_INPUT, run } };
+export function simple(
+  description: string,
+  run: Command<unknown>["run"],
+  asking?: Pick<Command<unknown>, "confirm" | "preview">,
+): Family {
+  return { "": { description, input: NO_INPUT, run, ...asking } };
 }
 
 /** The command has changed nothing, and `text` says why. */

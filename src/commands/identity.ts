@@ -5,6 +5,7 @@ import type { Gateway } from "../gateway.ts";
 import { type Account, accountById, accountsOf } from "../people/accounts.ts";
 import { CODE_LENGTH, plainCode } from "../people/codes.ts";
 import { allowsLinking, describeAccount, handleOf, link, unlink } from "../people/links.ts";
+import { EXPORT_NAME } from "../people/quotes.ts";
 import { tell } from "../people/telling.ts";
 import { notice } from "../turn/turn.ts";
 import { type Call, type CommandResult, command, type Family, NO_INPUT, refuse, simple } from "./command.ts";
@@ -56,6 +57,8 @@ export const identity: Family = {
     privateOnly: true,
     personOnly: true,
     confirm: true,
+    // To name the other account would be to check the code, outside the limit on guesses.
+    preview: (_, { notices }, { code }) => code && notices.identity.willLink,
     async run(gateway, call, { code }) {
       const { identity } = call.notices;
       const own = accountById(gateway.store, call.actor.account);
@@ -78,21 +81,24 @@ export const identity: Family = {
     privateOnly: true,
     personOnly: true,
     confirm: true,
-    run(gateway, { actor, notices: { identity } }, { account }) {
-      const all = accountsOf(gateway.store, actor.account);
-      if (all.length < 2) return refuse("not-linked", identity.notLinked);
-      const leaving = all.find((one) => (account === undefined ? one.id === actor.account : handleOf(one) === account));
-      if (!leaving) return refuse("unknown-account", identity.unknownAccount(all.map(describeAccount)));
+    preview(gateway, call, { account }) {
+      const leaving = toUnlink(gateway, call, account);
+      if ("outcome" in leaving) return leaving;
+      return call.notices.identity.willUnlink(describeAccount(leaving));
+    },
+    run(gateway, call, { account }) {
+      const leaving = toUnlink(gateway, call, account);
+      if ("outcome" in leaving) return leaving;
       return {
-        ...notice(identity.unlinked(describeAccount(leaving))),
+        ...notice(call.notices.identity.unlinked(describeAccount(leaving))),
         data: { account: dataOf(leaving) },
-        write: () => void unlink(gateway, leaving.id, actor.account),
+        write: () => void unlink(gateway, leaving.id, call.actor.account),
       };
     },
   }),
 
   export: command({
-    description: "Make a file of all that is stored about the person.",
+    description: "Send the person a file of all that is stored about them.",
     input: NO_INPUT,
     privateOnly: true,
     personOnly: true,
@@ -106,12 +112,21 @@ export const identity: Family = {
     privateOnly: true,
     personOnly: true,
     confirm: ({ code }) => code !== undefined,
+    preview: ({ store }, { actor, notices }) =>
+      notices.identity.willErase(accountsOf(store, actor.account).map(describeAccount)),
     run: (gateway, call, { code }) => eraseOwn(gateway, call, code),
   }),
 };
 
 function dataOf({ channel, sender, name }: Account): Json {
   return { channel, id: sender, name };
+}
+
+function toUnlink({ store }: Gateway, { actor, notices }: Call, handle: string | undefined): Account | CommandResult {
+  const all = accountsOf(store, actor.account);
+  if (all.length < 2) return refuse("not-linked", notices.identity.notLinked);
+  const leaving = all.find((one) => (handle === undefined ? one.id === actor.account : handleOf(one) === handle));
+  return leaving ?? refuse("unknown-account", notices.identity.unknownAccount(all.map(describeAccount)));
 }
 
 async function redeem(gateway: Gateway, { notices }: Call, own: Account, code: string): Promise<CommandResult> {
@@ -151,13 +166,14 @@ async function exportOwn(gateway: Gateway, { actor, address, notices, door }: Ca
   const { exportFile } = await import("../people/export.ts");
   const file = await exportFile(gateway, accounts, Math.min(largest, config().media.max_bytes));
   if (!file) return refuse("too-large", identity.exportTooLarge(handleOf(own)));
-  const attachment = await media.keep(conversation.id, "turnpike-export.json", file.content);
-  const plain = door === "chat" ? identity.exported(file.files) : `The export is attachment ${attachment}. Send it.`;
+  const attachment = await media.keep(conversation.id, EXPORT_NAME, file.content);
+  await media.withhold(attachment);
+  const forChat = [{ plain: identity.exported(file.files) }, { attachment }];
   const others = accounts.filter((other) => other !== own);
   return {
     outcome: "replied",
-    replies: [{ plain }, { attachment }],
-    data: { attachment },
+    replies: door === "chat" ? forChat : [{ plain: "The export has been sent to the chat. You cannot read it." }],
+    forChat,
     write: () => tell(gateway, others, () => identity.exportedElsewhere(describeAccount(own))),
   };
 }

@@ -1,11 +1,13 @@
 import * as z from "zod";
+import { TERMINAL } from "../channels/built-in.ts";
 import type { Gateway } from "../gateway.ts";
 import { record } from "../memory/audit.ts";
 import { Desk } from "../memory/desk.ts";
-import { idFrom, MemoryRefusal, nameFrom, scopeFrom } from "../memory/fields.ts";
+import { contentFrom, type Fields, idFrom, MemoryRefusal, nameFrom, scopeFrom } from "../memory/fields.ts";
 import { isGuess } from "../memory/guesses.ts";
 import { dataOf, lineOf } from "../memory/lines.ts";
 import { isWide, type Memory, SCOPES, type Scope } from "../memory/memory.ts";
+import { options, refuseStrayOption, SAVING } from "../memory/options.ts";
 import { quoted } from "../turn/labels.ts";
 import { notice } from "../turn/turn.ts";
 import { type Call, type Command, type CommandResult, command, type Family, refuse } from "./command.ts";
@@ -14,7 +16,8 @@ const PAGE = 20;
 const MOST_FOUND = 8;
 const MOST_PASSAGES = 3;
 const LONGEST_LISTED = 200;
-const OPTIONS = /(scope|name|expires|pinned|sensitive|before)[=＝](\S+)\s*/giy;
+const ONE_ID = /^#?\d+$/;
+const LIKE_IDS = /^#\d+\s|^[#\d\s,、]+$/;
 
 // Models fill the keys that they do not need with null or nothing.
 const given = <T extends z.ZodType>(type: T): z.ZodType<z.output<T> | undefined> =>
@@ -29,30 +32,48 @@ const saving = z.object({ ...changes, name: text, scope });
 
 type Which = { id?: number | string; name?: string; scope?: string };
 
-/** Leading `key=value` words are options, and the rest is the value of `key`. */
-function options(words: string, key: string): Record<string, string> {
-  const found: Record<string, string> = {};
-  let end = 0;
-  for (const [whole, name = "", value = ""] of words.matchAll(OPTIONS)) {
-    found[name.toLowerCase()] = value;
-    end += whole.length;
-  }
-  return { ...found, [key]: words.slice(end) };
+function refusalOf(error: unknown): CommandResult {
+  if (error instanceof MemoryRefusal) return refuse(error.reason, error.message);
+  throw error;
 }
 
 /** A command whose refusals are thrown. */
 function refusing<Input>(definition: Command<Input>): Command<unknown> {
+  const { confirm, preview, run } = definition;
   return command<Input>({
     ...definition,
-    async run(...parameters) {
+    confirm(...parameters) {
       try {
-        return await definition.run(...parameters);
+        return confirm === true || confirm?.(...parameters) === true;
       } catch (error) {
-        if (error instanceof MemoryRefusal) return refuse(error.reason, error.message);
-        throw error;
+        if (!(error instanceof MemoryRefusal)) throw error;
+        // Running it names the cause.
+        return false;
       }
     },
+    preview(...parameters) {
+      try {
+        return preview?.(...parameters);
+      } catch (error) {
+        return refusalOf(error);
+      }
+    },
+    run: (...parameters) => Promise.try(run, ...parameters).catch(refusalOf),
   });
+}
+
+/** As a person is shown it, before they confirm a change. */
+function forPerson(memory: Memory, { rules }: Desk): string {
+  return lineOf(memory, "chat", rules, LONGEST_LISTED);
+}
+
+function shareHint({ door, address, agent, config, notices }: Call, id: number): string {
+  if (door !== "operator") return notices.memory.notShared(id);
+  const { channel, chat, thread } = address.conversation;
+  const place =
+    channel === TERMINAL ? { agent: config.agents.size > 1 ? agent : undefined } : { channel, chat, thread };
+  const flags = Object.entries(place).flatMap(([key, value]) => (value ? `--${key} ${Bun.$.escape(value)}` : []));
+  return notices.memory.notSharedInShell([`turnpike mem share ${id}`, ...flags].join(" "));
 }
 
 function scopeIn({ scope }: Which, { rules }: Desk): Scope | undefined {
@@ -89,7 +110,7 @@ function writing(gateway: Gateway, call: Call, heading: string, write: (desk: De
     const memory = write(desk);
     record(gateway.store, call, call.door, "written", [memory.id]);
     const lines = [heading, lineOf(memory, call.door, desk.rules, LONGEST_LISTED)];
-    if (isWide(memory.scope) && memory.visibility !== "shared") lines.push(desk.rules.words.notShared(memory.id));
+    if (isWide(memory.scope) && memory.visibility !== "shared") lines.push(shareHint(call, memory.id));
     return { ...notice(lines.join("\n")), data: dataOf(memory) };
   });
 }
@@ -100,7 +121,7 @@ const list = refusing({
   input: z.object({ scope, query: text, before: id }),
   fromWords(words) {
     const [first = ""] = words.split(/\s/, 1);
-    return options(SCOPES.some((scope) => scope === first) ? `scope=${words}` : words, "query");
+    return options(SCOPES.some((scope) => scope === first) ? `scope=${words}` : words, ["scope", "before"], "query");
   },
   async run(gateway, call, input) {
     const { query } = input;
@@ -156,44 +177,74 @@ const get = refusing({
   },
 });
 
+function atStake(gateway: Gateway, call: Call, input: z.output<typeof saving>): string | undefined {
+  const desk = new Desk(gateway, call);
+  refuseStrayOption(input.text, call.door, desk.rules.words);
+  const memory = desk.atStake(scopeIn(input, desk) ?? desk.defaultScope, input);
+  return memory && desk.rules.words.willChange(forPerson(memory, desk));
+}
+
+/** A model's own invention must not come back to it as a fact. */
+function isUnconfirmedGuess({ text, name }: z.output<typeof saving>, call: Call): boolean {
+  const policy = call.config.agents.get(call.agent)?.memory_guesses;
+  return text !== undefined && name === undefined && policy === "confirm" && isGuess(text, call);
+}
+
 const adding: Command<z.output<typeof saving>> = {
   description: "Remember something. With a name it is a note, read only on request.",
   usage: "[scope=SCOPE] [name=NAME] [expires=7d] [pinned=yes] [sensitive=yes] TEXT",
   input: saving,
-  fromWords: (words) => options(words, "text"),
-  // A model's own invention must not come back to it as a fact.
-  confirm: ({ text, name }, call) =>
-    text !== undefined &&
-    name === undefined &&
-    call.config.agents.get(call.agent)?.memory_guesses === "confirm" &&
-    isGuess(text, call),
+  fromWords: (words) => options(words, SAVING, "text"),
+  confirm: (input, call, gateway) => atStake(gateway, call, input) !== undefined || isUnconfirmedGuess(input, call),
+  preview: atStake,
   run: (gateway, call, input) =>
-    writing(gateway, call, call.notices.memory.saved, (desk) => desk.add(scopeIn(input, desk) ?? "user", input)),
+    writing(gateway, call, call.notices.memory.saved, (desk) => {
+      refuseStrayOption(input.text, call.door, desk.rules.words);
+      return desk.add(scopeIn(input, desk) ?? desk.defaultScope, input);
+    }),
 };
+
+function toChange(desk: Desk, input: Which): Memory {
+  const memory = find(desk, input);
+  desk.mustChange(memory);
+  return memory;
+}
+
+function toPatch(desk: Desk, { door }: Call, { id, name, scope, ...fields }: Which & Fields): [Memory, Fields] {
+  if (Object.values(fields).every((value) => value === undefined))
+    throw new MemoryRefusal("bad-input", desk.rules.words.noChange);
+  refuseStrayOption(fields.text, door, desk.rules.words);
+  const memory = toChange(desk, { id, name, scope });
+  contentFrom(fields, desk.rules, memory);
+  return [memory, fields];
+}
 
 const patch = refusing({
   description: "Change a memory's text, pin, sensitivity or expiry.",
   typedOnly: true,
   input: z.object({ ...which, ...changes }),
   confirm: true,
-  run: (gateway, call, { id, name, scope, ...fields }) =>
-    writing(gateway, call, call.notices.memory.changed, (desk) => {
-      if (Object.values(fields).every((value) => value === undefined))
-        throw new MemoryRefusal("bad-input", desk.rules.words.noChange);
-      return desk.patch(find(desk, { id, name, scope }), fields);
-    }),
+  preview(gateway, call, input) {
+    const desk = new Desk(gateway, call);
+    return desk.rules.words.willChange(forPerson(toPatch(desk, call, input)[0], desk));
+  },
+  run: (gateway, call, input) =>
+    writing(gateway, call, call.notices.memory.changed, (desk) => desk.patch(...toPatch(desk, call, input))),
 });
 
 const forget = refusing({
   description: "Delete a memory by id, or a note by name.",
   usage: "ID",
   input: z.object(which),
-  fromWords: (words) => options(words, "id"),
+  fromWords: (words) => options(words, ["name", "scope"], "id"),
   confirm: true,
+  preview(gateway, call, input) {
+    const desk = new Desk(gateway, call);
+    return desk.rules.words.willForget(forPerson(toChange(desk, input), desk));
+  },
   run(gateway, call, input) {
     const desk = new Desk(gateway, call);
-    const memory = find(desk, input);
-    desk.mustChange(memory);
+    const memory = toChange(desk, input);
     const write = (): void => {
       gateway.memories.forget([memory.id]);
       record(gateway.store, call, call.door, "forgotten", [memory.id]);
@@ -208,15 +259,22 @@ const share = refusing({
   adminOnly: true,
   input: saving.extend({ id }),
   fromWords(words) {
-    const { text = "", ...rest } = options(words, "text");
-    return { ...rest, [/^#?\d+$/.test(text.normalize("NFKC")) ? "id" : "text"]: text };
+    const { text = "", ...rest } = options(words, SAVING, "text");
+    return { ...rest, [ONE_ID.test(text.normalize("NFKC")) ? "id" : "text"]: text };
   },
   confirm: ({ text }) => text !== undefined,
+  preview(gateway, call, input) {
+    const desk = new Desk(gateway, call);
+    const former = desk.formerOf(scopeIn(input, desk) ?? "agent", input, "shared");
+    return former && desk.rules.words.willChange(forPerson(former, desk));
+  },
   run: (gateway, call, { id, ...input }) =>
     writing(gateway, call, call.notices.memory.shared, (desk) => {
-      // A person cannot tell from a number what they would be confirming.
-      if (call.door === "agent" && input.text === undefined)
-        throw new MemoryRefusal("bad-input", desk.rules.words.shareText);
+      const { words } = desk.rules;
+      // What a number stands for could change between the confirmation and the call.
+      if (call.door === "agent" && input.text === undefined) throw new MemoryRefusal("bad-input", words.shareText);
+      refuseStrayOption(input.text, call.door, words);
+      if (LIKE_IDS.test(input.text?.normalize("NFKC") ?? "")) throw new MemoryRefusal("bad-input", words.oneId);
       const memory = id === undefined || input.text !== undefined ? undefined : find(desk, { id });
       return desk.share(memory, scopeIn(input, desk), input);
     }),

@@ -30,7 +30,8 @@ export async function invokeForBearer(
   const prepared = await prepare(gateway, { ...turn, signal, door: "agent" }, name, input);
   if (!("run" in prepared)) return prepared;
   const call = { id: newCallId(), name: prepared.name, input: prepared.input as Arguments };
-  if (prepared.needsConfirmation && !(await approvals.waitFor(turn, { tool: prepared.name, call }, "actor", signal)))
+  const asked = { tool: prepared.name, call, effect: prepared.effect };
+  if (prepared.needsConfirmation && !(await approvals.waitFor(turn, asked, "actor", signal)))
     return { ok: false, reason: "not-confirmed", text: "Not run: the person did not confirm it." };
   if (signal.aborted) return { ok: false, reason: "finished", text: "Not run: the turn has finished." };
   // Counted inside the write, since a program may make many calls at once.

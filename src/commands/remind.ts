@@ -1,24 +1,50 @@
 import * as z from "zod";
+import type { Gateway } from "../gateway.ts";
 import { timezoneOf } from "../people/accounts.ts";
-import { deleteReminder } from "../reminders/rows.ts";
-import { byCode, setReminder, shown, visibleTo } from "../reminders/setting.ts";
+import { deleteReminder, type Pending } from "../reminders/rows.ts";
+import {
+  byCode,
+  concernOf,
+  keptFromAgent,
+  listed,
+  type Request,
+  setReminder,
+  shown,
+  visibleTo,
+} from "../reminders/setting.ts";
 import { readZone, setZone } from "../reminders/zones.ts";
 import { hostZone, localMinute } from "../runtime/calendar.ts";
-import { oneLine, shorten } from "../runtime/text.ts";
 import { NO_ACCOUNT, notice } from "../turn/turn.ts";
-import { command, type Family, NO_INPUT, refuse } from "./command.ts";
+import { type Call, type Command, type CommandResult, command, type Family, NO_INPUT, refuse } from "./command.ts";
 
-const LISTED_CHARACTERS = 100;
 const isAll = (code: string): boolean => /^(all|全部)$/i.test(code);
 
 const request = z.object({ when: z.string().optional(), text: z.string() });
-const setting = { usage: "WHEN TEXT", fromWords: (text: string) => ({ text }), personOnly: true } as const;
+
+function setting(fixed: Partial<Request>): Omit<Command<Request>, "description" | "input"> {
+  return {
+    usage: "WHEN TEXT",
+    fromWords: (text) => ({ text }),
+    personOnly: true,
+    confirm: (input, call, gateway) => concernOf(gateway, call, { ...input, ...fixed }) !== undefined,
+    preview: (gateway, call, input) => concernOf(gateway, call, { ...input, ...fixed }),
+    run: (gateway, call, input) => setReminder(gateway, call, { ...input, ...fixed }),
+  };
+}
+
+function chosenBy(gateway: Gateway, call: Call, code: string): Pending[] {
+  const visible = visibleTo(gateway, call);
+  return isAll(code) ? visible : [byCode(visible, code) ?? []].flat();
+}
+
+function noneChosen({ notices: { reminders } }: Call, code: string): CommandResult {
+  return refuse("unknown-reminder", isAll(code) ? reminders.none : reminders.unknown);
+}
 
 const set = command({
-  ...setting,
+  ...setting({}),
   description: "Send text here at a time. With task, the agent acts on it then.",
   input: request.extend({ task: z.boolean().optional(), replaces: z.string().optional() }),
-  run: setReminder,
 });
 
 export const remind: Family = {
@@ -27,19 +53,20 @@ export const remind: Family = {
     input: NO_INPUT,
     personOnly: true,
     run(gateway, call) {
-      const { line, none } = call.notices.reminders;
-      const data = visibleTo(gateway, call).map(shown);
-      const lines = data.map((one) => line({ ...one, text: shorten(oneLine(one.text), LISTED_CHARACTERS) }));
-      return { ...notice(lines.join("\n") || none), data };
+      const { elsewhere, none } = call.notices.reminders;
+      const visible = visibleTo(gateway, call);
+      const lines = visible.map((reminder) => listed(call, reminder));
+      const kept = keptFromAgent(gateway, call).length;
+      if (kept > 0) lines.push(elsewhere(kept));
+      return { ...notice(lines.join("\n") || none), data: visible.map(shown) };
     },
   }),
   "": { ...set, description: "Short for set." },
   set,
   task: command({
-    ...setting,
+    ...setting({ task: true }),
     description: "Have the agent act on text at a time.",
     input: request,
-    run: (gateway, call, input) => setReminder(gateway, call, { ...input, task: true }),
   }),
   cancel: command({
     description: 'Cancel a reminder by its code, or "all".',
@@ -47,12 +74,16 @@ export const remind: Family = {
     usage: "CODE|all",
     fromWords: (code) => ({ code }),
     personOnly: true,
-    confirm: ({ code }) => isAll(code),
+    confirm: ({ code }, call, gateway) =>
+      isAll(code) || chosenBy(gateway, call, code).some(({ account }) => account !== call.actor.account),
+    preview(gateway, call, { code }) {
+      const lines = chosenBy(gateway, call, code).map((reminder) => listed(call, reminder));
+      return lines.length > 0 ? call.notices.reminders.willCancel(lines) : noneChosen(call, code);
+    },
     run(gateway, call, { code }) {
       const words = call.notices.reminders;
-      const visible = visibleTo(gateway, call);
-      const chosen = isAll(code) ? visible : [byCode(visible, code) ?? []].flat();
-      if (chosen.length === 0) return refuse("unknown-reminder", isAll(code) ? words.none : words.unknown);
+      const chosen = chosenBy(gateway, call, code);
+      if (chosen.length === 0) return noneChosen(call, code);
       const write = (): void => {
         for (const { id } of chosen) deleteReminder(gateway.store, id);
       };

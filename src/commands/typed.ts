@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { chooseFrom } from "../config/suggest.ts";
+import { chooseFrom, likely } from "../config/suggest.ts";
 import type { Json } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { checkAccess, isAdmin } from "../inbox/access.ts";
 import { chatIds } from "../inbox/conversations.ts";
+import { postFor, vet } from "../turn/saying.ts";
 import type { Call, Command, CommandResult } from "./command.ts";
 import { obstacleTo } from "./rights.ts";
 import { familyNames, familyOf } from "./table.ts";
@@ -30,10 +31,14 @@ export interface Prepared {
   input: Json;
   /** The person must confirm it before `run` is called. */
   needsConfirmation: boolean;
+  /** What they are told that it will do. */
+  effect?: string;
   run(): Promise<Output>;
 }
 
 const PREFIX = "channel";
+/** These come from the turn, and are ignored however like another key they look. */
+const FROM_TURN = ["sender", "channel", "chat", "thread", "target"];
 
 const failed = (reason: string, text: string): Output => ({ ok: false, reason, text });
 
@@ -83,23 +88,54 @@ export async function prepare(
   }
   const obstacle = obstacleTo(command, call);
   if (obstacle) return outputOf(obstacle);
+  const slip = misspeltKey(command, input);
+  if (slip) return failed("bad-input", `${name} was not run. ${slip}`);
   const parsed = command.input.safeParse(input ?? {}, { jitless: true });
   if (!parsed.success) return failed("bad-input", `${name} was not run.\n${z.prettifyError(parsed.error)}`);
 
   const { confirm } = command;
+  const needsConfirmation =
+    call.door === "agent" && (confirm === true || confirm?.(parsed.data, call, gateway) === true);
+  const effect = needsConfirmation ? command.preview?.(gateway, call, parsed.data) : undefined;
+  if (typeof effect === "object") return outputOf(effect);
   return {
     name,
     input: parsed.data as Json,
-    needsConfirmation: call.door === "agent" && (confirm === true || confirm?.(parsed.data, call) === true),
+    needsConfirmation,
+    effect,
     async run(): Promise<Output> {
       // A confirmation may have taken long enough for a right to be withdrawn.
       const now = withPresentRights(gateway, frozen);
       if (!now) return failed("refused", "Whoever this turn is for may no longer use the bot here.");
       const result = obstacleTo(command, now) ?? (await command.run(gateway, now, parsed.data));
-      if (result.write) await gateway.store.insist(() => gateway.store.commit(() => result.write?.(result)));
+      await carryOut(gateway, now, result);
       return outputOf(result);
     },
   };
+}
+
+/** Dropping `sensitve` in silence would do the opposite of what was meant. */
+function misspeltKey(command: Command<unknown>, input: unknown): string | undefined {
+  if (!(command.input instanceof z.ZodObject) || typeof input !== "object" || input === null) return undefined;
+  const known = Object.keys(command.input.shape);
+  const absent = known.filter((key) => !Object.hasOwn(input, key));
+  for (const [key, value] of Object.entries(input)) {
+    if ((value ?? "") === "" || known.includes(key) || FROM_TURN.includes(key)) continue;
+    const meant = likely(key, absent);
+    if (meant) return `It takes no ${JSON.stringify(key)}. Did you mean "${meant}"?`;
+  }
+  return undefined;
+}
+
+async function carryOut(gateway: Gateway, call: Call, result: CommandResult): Promise<void> {
+  const { store } = gateway;
+  const { replies } = await vet(gateway, call, (call.door === "agent" && result.forChat) || []);
+  if (!result.write && replies.length === 0) return;
+  const write = (): void => {
+    result.write?.(result);
+    if (replies.length > 0) postFor(gateway, call, replies, { aside: true });
+  };
+  await store.insist(() => store.commit(write));
 }
 
 /** A turn's actor never gains a right while it runs, but may lose one. Undefined if they have lost all. */

@@ -76,14 +76,37 @@ export class Desk {
 
   /** Replaces the note of that name, and never stores the same text twice for the same readers. */
   add(scope: Scope, fields: Fields, visibility: Visibility = this.#visibility): Memory {
-    this.#mustWrite(scope);
+    const former = this.formerOf(scope, fields, visibility);
     const content = contentFrom(fields, this.rules);
-    const former = this.#alike(content).find((memory) => memory.scope === scope && memory.visibility === visibility);
     if (!former) return this.#put(scope, visibility, content);
     if (former.name === null)
       return this.#mayChange(former) ? this.patch(former, { ...fields, text: undefined }) : former;
     this.mustChange(former);
     return this.#put(scope, visibility, contentFrom(fields, this.rules, former), former);
+  }
+
+  /** The memory that `add` would find in the place of this one. It refuses what `add` would, and changes nothing. */
+  formerOf(scope: Scope, fields: Fields, visibility: Visibility = this.#visibility): Memory | undefined {
+    this.#mustWrite(scope);
+    const alike = this.#alike(contentFrom(fields, this.rules));
+    return alike.find((memory) => memory.scope === scope && memory.visibility === visibility);
+  }
+
+  /** The memory that `add` would change, unless it is a note that an agent keeps for this person. */
+  atStake(scope: Scope, fields: Fields): Memory | undefined {
+    const former = this.formerOf(scope, fields);
+    if (!former || !this.#mayChange(former)) return undefined;
+    const next = contentFrom(former.name === null ? { ...fields, text: undefined } : fields, this.rules, former);
+    const agentsOwn = former.name !== null && former.door === "agent" && this.#person.includes(former.author);
+    // Whatever it wrote itself, it does not lift a mark of sensitivity unasked.
+    if (agentsOwn && (next.sensitive || !former.sensitive)) return undefined;
+    // A note that is written again becomes the agent's own, even with the same words.
+    return former.name === null && Bun.deepEquals({ ...former, ...next }, former) ? undefined : former;
+  }
+
+  /** Where a memory goes if no scope is given. */
+  get defaultScope(): Scope {
+    return this.#visiting ? "conversation" : "user";
   }
 
   /** It never changes who reads the memory, so new words are taken only where its readers could have heard them. */
@@ -116,17 +139,21 @@ export class Desk {
   }
 
   #mustWrite(scope: Scope): void {
-    const { actor, config, agent, notices } = this.call;
+    const { actor, config, agent, notices, link } = this.call;
     if (this.#person.length === 0) throw new MemoryRefusal("person-only", notices.personOnly);
+    if (this.#visiting && (scope === "user" || (scope === "session" && link.history === "per-sender")))
+      throw new MemoryRefusal("bad-scope", notices.memory.operatorsOwn(scope));
     if (isWide(scope) && !actor.admin && config.agents.get(agent)?.memory_writers !== "everyone")
       throw new MemoryRefusal("admins-only", notices.memory.adminsScope(scope));
   }
 
+  get #visiting(): boolean {
+    return this.call.door === "operator" && this.call.address.channel.name !== TERMINAL;
+  }
+
   /** What the operator writes into somebody's private chat is meant for that chat. */
   get #visibility(): Visibility {
-    const { door, address } = this.call;
-    const visiting = door === "operator" && address.channel.name !== TERMINAL;
-    return this.#reader.inPrivate && !visiting ? "private" : "chat";
+    return this.#reader.inPrivate && !this.#visiting ? "private" : "chat";
   }
 
   #shelves(scope: Scope | undefined): Shelved[] {

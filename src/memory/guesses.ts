@@ -1,4 +1,5 @@
 import { textOf } from "../inbox/messages.ts";
+import { isByAgent } from "../reminders/rows.ts";
 import type { LinkedTurn } from "../turn/turn.ts";
 import { termsOf, wordsIn } from "./words.ts";
 
@@ -10,7 +11,7 @@ const STEM = 4;
 /** Whether most of what a text says is missing from the person's own messages in this turn. */
 export function isGuess(text: string, { messages, actor }: LinkedTurn): boolean {
   const stem = (word: string): string => (/\d/.test(word) ? word : word.replace(/(?<=..)s$/, "").slice(0, STEM));
-  const said = new Set(messages.flatMap(({ event }) => wordsIn(textOf(event))).map(stem));
+  const said = new Set(messages.flatMap(({ event }) => (isByAgent(event) ? [] : wordsIn(textOf(event)))).map(stem));
   const names = new Set(wordsIn(`${THE_PERSON} ${actor.name ?? ""} ${actor.id}`));
   // Of Chinese only the characters count, since rewording changes most pairs.
   const isPair = (word: string): boolean => wordsIn(word).length > 1;

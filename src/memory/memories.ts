@@ -84,10 +84,18 @@ export class Memories {
   /** Removes only what its author gave an end: memories that have expired, and those of sessions that are over. */
   async sweep(): Promise<void> {
     const { store, clock } = this.gateway();
-    for (const over of ["m.expires_at <= $now", OF_ENDED_SESSION]) {
-      const some = (): Memory[] => selectMemories(store, `${over} LIMIT ${MEMORIES_AT_ONCE}`, { now: clock.now() });
-      while (some().length > 0) await store.note(() => this.#remove(some()));
+    type Life = { id: number; written_at: number; expires_at: number };
+    // One that has expired only by a leap of the clock is not read meanwhile, and is back once the clock is right.
+    const expired = store
+      .all<Life>("SELECT id, written_at, expires_at FROM memories WHERE expires_at <= ?", clock.now())
+      .filter(({ written_at, expires_at }) => store.ages.hasPassed(expires_at - written_at, written_at));
+    for (let done = 0; done < expired.length; done += MEMORIES_AT_ONCE) {
+      const ids = JSON.stringify(expired.slice(done, done + MEMORIES_AT_ONCE).map(({ id }) => id));
+      const still = `m.id ${among("$ids")} AND +m.expires_at <= $now`;
+      await store.note(() => this.#remove(selectMemories(store, still, { ids, now: clock.now() })));
     }
+    const ended = (): Memory[] => selectMemories(store, `${OF_ENDED_SESSION} LIMIT ${MEMORIES_AT_ONCE}`, {});
+    while (ended().length > 0) await store.note(() => this.#remove(ended()));
     const next = `SELECT max(rowid) AS id FROM (SELECT rowid FROM memory_uses WHERE rowid > ? ORDER BY rowid LIMIT ${USES_AT_ONCE})`;
     const unheld = `DELETE FROM memory_uses AS u WHERE rowid > ? AND rowid <= ?
       AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = u.session) AND NOT EXISTS (SELECT 1 FROM messages WHERE id = u.turn)`;

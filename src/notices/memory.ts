@@ -5,6 +5,14 @@ export const en = {
     shared: "Shared with everyone:",
     forgot: (id: number) => `Forgot memory ${id}.`,
     notShared: (id: number) => `Others elsewhere will not see it, unless an admin sends /memory share ${id}`,
+    notSharedInShell: (command: string) => `Others elsewhere will not see it, unless you run: ${command}`,
+    willForget: (line: string) => `This deletes:\n${line}`,
+    willChange: (line: string) => `This changes:\n${line}`,
+    operatorsOwn: (scope: string) =>
+      `In the ${scope} scope it would be the operator's own, and nobody in that chat could read it. Use the conversation scope.`,
+    strayOption: (key: string) =>
+      `Nothing was saved. Write ${key}=VALUE before the text, with no spaces. If it belongs to the text, put the text in quotation marks.`,
+    oneId: "Nothing was shared. Give one id by itself, or the text to share.",
     none: "There are no memories here. /memory add TEXT saves one.",
     noMatch: "Nothing matches that.",
     more: (command: string) => `There are more: ${command}`,
@@ -44,6 +52,13 @@ export const zhCN: typeof en = {
     shared: "已分享给所有人：",
     forgot: (id) => `已删除记忆 ${id}。`,
     notShared: (id) => `其他聊天中的人看不到它，除非管理员发送 /memory share ${id}`,
+    notSharedInShell: (command) => `其他聊天中的人看不到它，除非你运行：${command}`,
+    willForget: (line) => `这会删除：\n${line}`,
+    willChange: (line) => `这会修改：\n${line}`,
+    operatorsOwn: (scope) => `在 ${scope} 范围中它只属于运营者，那个聊天里没有人能读到。请使用 conversation 范围。`,
+    strayOption: (key) =>
+      `没有保存。请把 ${key}=值 写在内容前面，中间不要有空格。如果它是内容的一部分，请把内容放在引号里。`,
+    oneId: "没有分享。请只提供一个编号，或者提供要分享的内容。",
     none: "这里还没有记忆。发送 /memory add 内容 即可保存一条。",
     noMatch: "没有找到相关内容。",
     more: (command) => `还有更多：${command}`,

@@ -66,6 +66,10 @@ export const en = {
     exported: (withFiles: boolean): string =>
       `Here is what I keep about you.${withFiles ? "" : " The files that you sent did not fit, and are only listed."}`,
     exportedElsewhere: (name: string) => `${name} has exported what I keep about you.`,
+    willLink:
+      "This links your account with the one that was given that code. Each can then read and erase what I keep about both.",
+    willUnlink: (name: string) => `This unlinks ${name}.`,
+    willErase: (names: string[]) => `This erases, for good, all that I keep about:\n${bullets(names)}`,
     confirmErase: (names: string[], code: string, minutes: number) =>
       `This erases the messages, history, files, memories, reminders and credentials of:\n${bullets(names)}\nIt cannot be undone, and what the chat app shows stays there. /identity export gives you a copy first.\nTo go ahead, send this within ${minutes} minutes:\n/identity erase ${code}`,
     wrongEraseCode: "That code is wrong or too old, so nothing was erased. Send /identity erase for a new one.",
@@ -83,6 +87,8 @@ export const en = {
       `${LISTS_EN[list]}: ${ids.join(", ") || "none"}${more > 0 ? `, and ${more} more` : ""}`,
     howToChange: "To change them: /access allow, revoke, block, unblock, promote or demote, then ID or group ID.",
     builtIn: "This chat is the operator's own, and has no lists. Do that on the channel that you want to change.",
+    willChange: (whom: string, list: List, add: boolean) =>
+      `${LISTS_EN[list]}: this ${add ? "adds" : "removes"} ${whom === "*" ? "* (everyone)" : whom}.`,
     oneAtATime: "Name one user or one group at a time.",
     nobodyNamed: "Say whom: add their id, mention them, or reply to one of their messages.",
     notAPerson: "That sender does not stand for one person.",
@@ -152,6 +158,9 @@ export const zhCN: typeof en = {
     exportTooLarge: (handle) => `导出的内容太大，无法在这里发送。请让运营者运行：turnpike people export ${handle}`,
     exported: (withFiles) => `这是我保存的关于你的内容。${withFiles ? "" : "你发过的文件放不下，只列出了清单。"}`,
     exportedElsewhere: (name) => `${name} 导出了我保存的关于你的内容。`,
+    willLink: "这会把你的账号与获得该代码的账号关联。之后任何一方都能读取和清除我保存的双方内容。",
+    willUnlink: (name) => `这会解除 ${name} 的关联。`,
+    willErase: (names) => `这会永久清除我保存的以下账号的全部内容：\n${bullets(names)}`,
     confirmErase: (names, code, minutes) =>
       `这会清除以下账号的消息、历史、文件、记忆、提醒和凭据：\n${bullets(names)}\n清除后无法恢复，聊天软件里显示的内容不受影响。可以先用 /identity export 留一份副本。\n如要继续，请在 ${minutes} 分钟内发送：\n/identity erase ${code}`,
     wrongEraseCode: "确认码有误或已过期，没有清除任何内容。发送 /identity erase 获取新的。",
@@ -168,6 +177,8 @@ export const zhCN: typeof en = {
     list: (list, ids, more) => `${LISTS_ZH[list]}：${ids.join("、") || "无"}${more > 0 ? `，另有 ${more} 个` : ""}`,
     howToChange: "修改：/access allow、revoke、block、unblock、promote 或 demote，后面加 ID 或 group ID。",
     builtIn: "这是运营者自己的聊天，没有名单。请到要修改的渠道上操作。",
+    willChange: (whom, list, add) =>
+      `${LISTS_ZH[list]}：这会${add ? "添加" : "移除"} ${whom === "*" ? "*（所有人）" : whom}。`,
     oneAtATime: "一次只能指定一个用户或一个群。",
     nobodyNamed: "请说明是谁：加上对方的 ID、@ 对方，或回复对方的一条消息。",
     notAPerson: "这个发送者不代表某一个人。",

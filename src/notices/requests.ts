@@ -4,6 +4,7 @@ export interface Asked {
   input: string;
   who: string;
   minutes: number;
+  effect: string | null;
 }
 
 export const en = {
@@ -20,12 +21,21 @@ export const en = {
       [
         `The agent wants to run ${request.tool} for ${request.who} with:`,
         request.input,
+        ...(request.effect ? [request.effect] : []),
         `If you asked for this, confirm it within ${request.minutes} minutes:`,
         `/auth grant ${request.code}`,
         `/auth deny ${request.code}`,
       ].join("\n"),
     confirmInPrivate: (tool: string, code: string) =>
       `Running ${tool} needs your confirmation, so I have asked you in private. The request's code is ${code}.`,
+    effects: {
+      newSession: "This ends the conversation so far, with its session memories, and starts a new one.",
+      compact: "This replaces the conversation's history with a summary.",
+      grant: (call: string) => `This approves ${call}`,
+      deny: (call: string) => `This denies ${call}`,
+      resume: (call: string) => `This runs ${call}`,
+      call: (tool: string, who: string, input?: string) => `${tool} for ${who}${input ? `, with:\n${input}` : "."}`,
+    },
     grant: "Allow",
     deny: "Deny",
     waiting: (tool: string, code: string) =>
@@ -74,6 +84,7 @@ export const en = {
       required: (server: string) =>
         `That needs your own sign-in to ${server}. Send me /auth login ${server} in private.`,
       ownerRequired: (server: string) => `That needs ${server}, whose owner has not signed in.`,
+      ownerGone: (tool: string) => `The account that ${tool} needs has been removed, so it was not run.`,
       expired: (tool: string) => `Nobody signed in for ${tool} in time, so it was not run.`,
       notByGrant: "That request is granted by signing in. To see how, send me /auth list in private.",
       done: (server: string) => `You are signed in to ${server}. To sign out, write /auth logout ${server}`,
@@ -118,11 +129,20 @@ export const zhCN: typeof en = {
       [
         `智能体想为 ${request.who} 运行 ${request.tool}，参数如下：`,
         request.input,
+        ...(request.effect ? [request.effect] : []),
         `如果这是你的意思，请在 ${request.minutes} 分钟内确认：`,
         `/auth grant ${request.code}`,
         `/auth deny ${request.code}`,
       ].join("\n"),
     confirmInPrivate: (tool, code) => `运行 ${tool} 需要你本人确认，我已私聊你。请求的代码是 ${code}。`,
+    effects: {
+      newSession: "这会结束当前对话及其会话记忆，并开始新的对话。",
+      compact: "这会用摘要替换对话的历史。",
+      grant: (call) => `这会批准 ${call}`,
+      deny: (call) => `这会拒绝 ${call}`,
+      resume: (call) => `这会运行 ${call}`,
+      call: (tool, who, input) => `${who} 请求的 ${tool}${input ? `，参数如下：\n${input}` : "。"}`,
+    },
     grant: "允许",
     deny: "拒绝",
     waiting: (tool, code) => `运行 ${tool} 需要管理员批准，请求的代码是 ${code}。如需撤回，请发送 /auth deny ${code}`,
@@ -166,6 +186,7 @@ export const zhCN: typeof en = {
       answeredInPrivate: (server) => `这会用到你自己的 ${server} 账号，所以我会私聊回答你。`,
       required: (server) => `这需要你本人登录 ${server}。请私聊我发送 /auth login ${server}`,
       ownerRequired: (server) => `这需要 ${server}，但它的所有者还没有登录。`,
+      ownerGone: (tool) => `${tool} 需要的账号已被移除，所以没有运行。`,
       expired: (tool) => `没有人及时为 ${tool} 登录，所以没有运行。`,
       notByGrant: "这个请求要通过登录来批准。如需查看方法，请私聊我发送 /auth list",
       done: (server) => `你已登录 ${server}。如需退出，请发送 /auth logout ${server}`,

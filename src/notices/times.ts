@@ -18,6 +18,12 @@ export const en = {
     unknown: "You have no reminder with that code here. /remind list shows the codes.",
     due: (text: string, who?: string) => `Reminder${who ? ` for ${who}` : ""}: ${text}`,
     late: (at: string) => `This is late: it was due ${at}.`,
+    willSet: (line: string) => `This has the agent act again and again, with your rights:\n${line}`,
+    willCancel: (lines: string[]) => `This cancels:\n${lines.join("\n")}`,
+    elsewhere: (count: number) =>
+      `${count} more were set from linked accounts. The person sees them with /remind list.`,
+    failed: (at: string, what: string) => `This task, due ${at}, was not done: ${what}`,
+    triedAgain: (at: string, code: string) => `I will try again at ${at}. To cancel: /remind cancel ${code}`,
     noText: "What is the reminder about? Write it after the time, like this: /remind in 20m tea",
     tooLong: (most: number) => `A reminder's text may have at most ${most} characters.`,
     tooMany: (most: number) => `You already have ${most} reminders, which is the limit. Cancel one first.`,
@@ -40,6 +46,8 @@ export const en = {
       "which-month": 'Day and month could be either way round. Write the date like "2027-03-01".',
       "named-zone": "A time cannot name its zone. Leave it out, or set yours with /remind timezone.",
       "odd-repeat": 'A repeat has either a span or days with a time: "every 2h", or "every mon,thu 09:00".',
+      bounded:
+        "A repeat cannot have a start, an end or exceptions: it runs until you cancel it. If those words belong to the text, put the text in quotation marks.",
       "bad-cron": "That is not a cron pattern. It has five fields: minute, hour, day, month and weekday.",
       never: "That time never comes.",
       "too-far": "That is more than ten years away.",
@@ -47,6 +55,8 @@ export const en = {
   },
   hours: {
     waits: (opens: string) => `I am outside my working hours. Your message will be answered from ${opens}.`,
+    commandWaits: (opens: string) =>
+      `That takes effect after the messages that are waiting here, from ${opens}. /stop takes yours back.`,
     none: "This chat has no working hours. An admin can set them like this: /availability set mon-fri 09:00-18:00",
     are: (hours: string[], zone: string) => `Working hours (${zone}): ${hours.join("; ")}`,
     open: "Open now.",
@@ -72,6 +82,11 @@ export const zhCN: typeof en = {
     unknown: "你在这里没有这个编号的提醒。用 /remind list 查看编号。",
     due: (text, who) => `提醒${who ? ` ${who}` : ""}：${text}`,
     late: (at) => `这条消息迟到了，原定时间是 ${at}。`,
+    willSet: (line) => `这会让智能体以你的权限反复执行：\n${line}`,
+    willCancel: (lines) => `这会取消：\n${lines.join("\n")}`,
+    elsewhere: (count) => `另有 ${count} 个是从关联账号设置的，本人可用 /remind list 查看。`,
+    failed: (at, what) => `原定 ${at} 的任务没有完成：${what}`,
+    triedAgain: (at, code) => `我会在 ${at} 再试一次。如需取消：/remind cancel ${code}`,
     noText: "要提醒什么？请写在时间后面，例如：/remind 20分钟后 喝茶",
     tooLong: (most) => `提醒的内容最多 ${most} 个字符。`,
     tooMany: (most) => `你已有 ${most} 个提醒，达到了上限。请先取消一个。`,
@@ -93,6 +108,7 @@ export const zhCN: typeof en = {
       "which-month": "分不清哪个是月、哪个是日。请写成“2027-03-01”或“3月1日”。",
       "named-zone": "时间里不能指定时区。请去掉，或用 /remind timezone 设置你的时区。",
       "odd-repeat": "重复提醒要么写间隔，要么写日子和钟点，例如“每2小时”或“每周一、四09:00”。",
+      bounded: "重复提醒不能指定起止或例外，会一直重复到你取消。如果这些字是提醒的内容，请把内容放在引号里。",
       "bad-cron": "这不是有效的 cron 表达式。它有五段：分、时、日、月、星期。",
       never: "这个时间永远不会到来。",
       "too-far": "这个时间在十年以后，太远了。",
@@ -100,6 +116,7 @@ export const zhCN: typeof en = {
   },
   hours: {
     waits: (opens) => `现在不是工作时间。你的消息会在 ${opens} 之后得到回答。`,
+    commandWaits: (opens) => `这条命令会在 ${opens} 之后、排在等待中的消息后面生效。发送 /stop 可撤回你的消息。`,
     none: "这个聊天没有设置工作时间。管理员可以这样设置：/availability set 周一至周五 09:00-18:00",
     are: (hours, zone) => `工作时间（${zone}）：${hours.join("；")}`,
     open: "现在是工作时间。",

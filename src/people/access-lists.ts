@@ -55,7 +55,7 @@ function idOf(written: unknown): string {
   return withPlainDigits(String(written).trim());
 }
 
-function conflictOf({ list, add, ids }: ListChange, read: (list: List) => string[]): Conflict | undefined {
+export function conflictOf({ list, add, ids }: ListChange, read: (list: List) => string[]): Conflict | undefined {
   const isIn = (name: List): boolean => read(name).some((id) => ids.includes(id));
   if (!add) {
     const remaining = read("admins").filter((id) => !ids.includes(id) && !read("block_users").includes(id));

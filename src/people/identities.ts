@@ -22,10 +22,10 @@ export class Identities {
 
   /** Takes up the erasures that a stop or a fault cut short, and forgets accounts that have long been idle. */
   async sweep(): Promise<void> {
-    const { store, clock, config } = this.gateway();
+    const { store, config } = this.gateway();
     if (store.get("SELECT 1 FROM erasures")) (await this.erasures()).resume();
-    const idleSince = Math.round(clock.now() - config().retention.idle_conversation_days * DAY);
-    if (store.get("SELECT 1 FROM accounts WHERE seen_at < ?", idleSince))
-      await (await import("./idle.ts")).forgetIdle(store, idleSince);
+    const idle = store.ages.beyond(config().retention.idle_conversation_days * DAY);
+    if (store.get("SELECT 1 FROM accounts WHERE seen_at > ? AND seen_at < ?", ...idle))
+      await (await import("./idle.ts")).forgetIdle(store, idle);
   }
 }

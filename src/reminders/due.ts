@@ -1,13 +1,17 @@
 import type { Gateway } from "../gateway.ts";
 import { keepHeard } from "../inbox/heard.ts";
 import { textOf } from "../inbox/messages.ts";
+import { accountById } from "../people/accounts.ts";
 import { zonedMinute } from "../runtime/calendar.ts";
 import { MINUTE } from "../runtime/clock.ts";
+import { receiptsOf } from "../tools/journal.ts";
 import { answer } from "../turn/answer.ts";
-import { type LinkedTurn, notice, type TurnResult } from "../turn/turn.ts";
+import { HOOK_FAILED, type LinkedTurn, notice, type Turn, type TurnResult } from "../turn/turn.ts";
 import { type DueEvent, SCHEDULE } from "./firing.ts";
+import { insertReminder } from "./rows.ts";
 
 const LATE_MS = MINUTE;
+const RETRIES_AFTER_MS = [5 * MINUTE, 30 * MINUTE];
 
 /** The turn of a reminder or a schedule. */
 export async function runDue(gateway: Gateway, turn: LinkedTurn): Promise<TurnResult> {
@@ -43,4 +47,40 @@ export async function runDue(gateway: Gateway, turn: LinkedTurn): Promise<TurnRe
     keepHeard(gateway, address.conversation.id, { ...heard, injected: true });
   };
   return { ...notice([said, ...late].join("\n")), detail, write };
+}
+
+/** Names a task that has failed, since nobody has just asked for it. A single one is set again if that is safe. */
+export function afterFailure(gateway: Gateway, turn: Turn, result: TurnResult): TurnResult {
+  const { store, clock, reminders } = gateway;
+  const words = turn.notices.reminders;
+  const event = turn.messages[0].event as DueEvent;
+  const { code, timezone, door, once } = event;
+  const text = textOf(event);
+  // A schedule's prompt is the operator's, and words that no hook has seen must not go out.
+  const what = event.id.startsWith(SCHEDULE) || result.reason === HOOK_FAILED ? code : text;
+  const lines = [words.failed(zonedMinute(event.sentAt, timezone), what)];
+  const told = (): TurnResult => ({ ...result, replies: [...result.replies, { plain: lines.join("\n") }] });
+
+  const waitMs = once && RETRIES_AFTER_MS[once.failures];
+  const untouched = result.reason?.startsWith("model-") && receiptsOf(store, turn.id).length === 0;
+  if (!once || !waitMs || !untouched || !accountById(store, once.account)) return told();
+  const now = clock.now();
+  lines.push(words.triedAgain(zonedMinute(now + waitMs, timezone), code));
+  const write = (final: TurnResult): void => {
+    result.write?.(final);
+    insertReminder(store, {
+      ...{
+        ...once,
+        code,
+        door,
+        text,
+        task: 1,
+        failures: once.failures + 1,
+        conversation: turn.address.conversation.id,
+      },
+      ...{ timezone, cron: null, everyMs: null, dueAt: now + waitMs, createdAt: now },
+    });
+    store.afterCommit(() => reminders.look());
+  };
+  return { ...told(), write };
 }

@@ -113,7 +113,7 @@ function senderOf(store: Gateway["store"], channel: string, user: string | undef
 function enter(
   { store, clock, turns }: Gateway,
   occasion: Occasion,
-  { code, dueAt, timezone }: Pending,
+  { code, dueAt, timezone, door, account, cron, everyMs, written, failures }: Pending,
 ): number | undefined {
   const { key, conversation, sender, task, text } = occasion;
   const event: DueEvent = {
@@ -125,6 +125,8 @@ function enter(
     sentAt: dueAt,
     timezone,
     code,
+    door,
+    once: account !== null && cron === null && everyMs === null ? { account, written, failures } : undefined,
   };
   if (findMessage(store, SCHEDULER, event) !== undefined) return undefined;
   const route = task ? "due" : "reminder";
@@ -132,8 +134,12 @@ function enter(
   return insertMessage(store, SCHEDULER, conversation.id, { route, receivedAt: clock.now(), event });
 }
 
-/** `sentAt` is when it was due. */
-export type DueEvent = MessageEvent & { sentAt: number; timezone: string; code: string };
+export interface DueEvent extends MessageEvent, Pick<Pending, "timezone" | "code" | "door"> {
+  /** When it was due. */
+  sentAt: number;
+  /** What it takes to set a single reminder again, since its row is gone. */
+  once?: Pick<Pending, "written" | "failures"> & { account: number };
+}
 
 /** For repeats that last fired while the clock was far ahead, and would be silent until it got there again. */
 export async function bringBack({ store, clock }: Gateway, reminders: Pending[]): Promise<void> {

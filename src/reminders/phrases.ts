@@ -217,6 +217,31 @@ export function readPhrase(text: string): { phrase: Phrase; length: number } {
   return { phrase, length };
 }
 
+const BOUND =
+  /(?:^|[ ,(])(?:(?:up )?(until|till?|through|thru|ending|ends|starting|beginning|except|excluding|but not)|(for|from)) (?:(?:on|at|from|the|next) )*|(直到|截止到?|持续|除了|从|^到)/g;
+const COUNT =
+  /(?:^|[ ,(])(?:for )?(?:\d+|two|three|four|five|six|seven|ten) times\)?(?= |$)|共[\d一二两三四五六七八九十]+次/g;
+const LONG_SPAN = new RegExp(
+  `^(?:${SPAN}|(?:${AMOUNT}) ?个?(?:months?|years?|月|年)|(?:end of (?:the )?)?(?:week|month|year)${END}|[月年]底|weekends?|周末)`,
+);
+const A_MONTH = new RegExp(`^(?:end of )?${MONTH}`);
+
+/** Whether a repeat's folded text begins or ends with words that limit the repeat, as in "until friday". */
+export function limitsRepeat(text: string): boolean {
+  const atEdge = (start: number, end: number): boolean => start === 0 || /^[ ).!。为止开始起]*$/.test(text.slice(end));
+  for (const { 0: words, index } of text.matchAll(COUNT)) if (atEdge(index, index + words.length)) return true;
+  for (const { 0: word, 2: weak, index } of text.matchAll(BOUND)) {
+    const rest = text.slice(index + word.length);
+    const { phrase, length } = readPhrase(rest);
+    // "Run for 30 minutes" and "open until 5pm" are what the reminder is about.
+    const isDays = (phrase.afterMs ?? 0) >= DAY || (phrase.day !== undefined && weak !== "for");
+    const timed =
+      length > 0 ? (index === 0 || isDays ? length : 0) : (LONG_SPAN.exec(rest) ?? A_MONTH.exec(rest))?.[0].length;
+    if (timed && atEdge(index, index + word.length + timed)) return true;
+  }
+  return false;
+}
+
 function readPart(text: string, start: number): { part: Phrase; words: string; end: number } | undefined {
   for (const [pattern, meaning] of RULES) {
     pattern.lastIndex = start;

@@ -51,9 +51,9 @@ export class Reminders {
   /** Drops what has long been waiting for a channel that is gone, and mends what a wrong clock has left. */
   async sweep(): Promise<void> {
     const { store, clock, config, channels, log } = this.gateway();
-    const overdue = `SELECT r.id, channel FROM reminders r JOIN conversations c ON c.id = conversation WHERE due_at < ?`;
+    const overdue = `SELECT r.id, channel FROM reminders r JOIN conversations c ON c.id = conversation WHERE due_at > ? AND due_at < ?`;
     const lost = store
-      .all<{ id: number; channel: string }>(overdue, clock.now() - config().retention.message_days * DAY)
+      .all<{ id: number; channel: string }>(overdue, ...store.ages.beyond(config().retention.message_days * DAY))
       .filter(({ channel }) => !channels.live(channel));
     if (lost.length > 0) {
       await store.note(() => lost.map(({ id }) => store.run("DELETE FROM reminders WHERE id = ?", id)));

@@ -1,3 +1,5 @@
+import type { Door } from "../commands/command.ts";
+import type { MessageEvent } from "../contract/index.ts";
 import type { Store } from "../store/store.ts";
 import type { Timing } from "./timing.ts";
 
@@ -12,6 +14,10 @@ export interface Reminder extends Omit<Timing, "dueAt"> {
   /** Whether the text is for the agent to act on. */
   task: 0 | 1;
   text: string;
+  /** Who wrote the text. Null for a schedule. */
+  door: Door | null;
+  /** How often this task has been tried in vain. */
+  failures: number;
   /** Its time, as it was given. */
   written: string;
   /** Null for a schedule that is over. */
@@ -24,7 +30,12 @@ export interface Reminder extends Omit<Timing, "dueAt"> {
 
 export type Pending = Reminder & Timing;
 
-export const COLUMNS = `r.id, code, account, conversation, task, text, written, r.timezone, cron, every_ms AS everyMs,
+/** Whether a message is a task that an agent wrote, and so not the words of the person in whose name it runs. */
+export function isByAgent(event: MessageEvent): boolean {
+  return "door" in event && event.door === "agent";
+}
+
+export const COLUMNS = `r.id, code, account, conversation, task, text, door, failures, written, r.timezone, cron, every_ms AS everyMs,
   due_at AS dueAt, message, fired_at AS firedAt, created_at AS createdAt`;
 
 export function selectReminders<Row extends Reminder = Pending>(
@@ -43,10 +54,10 @@ export function remindersOf(store: Store, accounts: number[]): Pending[] {
 
 export function insertReminder(store: Store, row: Omit<Reminder, "id" | "message" | "firedAt">): void {
   store.run(
-    `INSERT INTO reminders (code, account, conversation, task, text, written, timezone, cron, every_ms, due_at, created_at)
-     VALUES (?,?,?,?,?,?,?,?,?,?,?)`,
+    `INSERT INTO reminders (code, account, conversation, task, text, written, timezone, cron, every_ms, due_at, created_at,
+       door, failures) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)`,
     ...[row.code, row.account, row.conversation, row.task, row.text, row.written],
-    ...[row.timezone, row.cron, row.everyMs, row.dueAt, row.createdAt],
+    ...[row.timezone, row.cron, row.everyMs, row.dueAt, row.createdAt, row.door, row.failures],
   );
 }
 

@@ -37,6 +37,7 @@ function begin({ store, clock, log }: Gateway, { name, when }: ScheduleSettings,
   const timing = "fault" in reading || reading.dueAt <= now ? undefined : reading;
   insertReminder(store, {
     ...{ code: name, account: null, conversation: null, task: 0, text: "", written: when, createdAt: now },
+    ...{ door: null, failures: 0 },
     ...(timing ?? { timezone, cron: null, everyMs: null, dueAt: null }),
   });
   store.afterCommit(() => {

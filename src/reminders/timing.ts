@@ -2,7 +2,16 @@ import { Cron } from "croner";
 import { en } from "../notices/times.ts";
 import { fromWallClock, wallClock } from "../runtime/calendar.ts";
 import { DAY, HOUR, MINUTE } from "../runtime/clock.ts";
-import { type ClockTime, type Day, fold, type Half, type Phrase, readPhrase, type TimeFault } from "./phrases.ts";
+import {
+  type ClockTime,
+  type Day,
+  fold,
+  type Half,
+  limitsRepeat,
+  type Phrase,
+  readPhrase,
+  type TimeFault,
+} from "./phrases.ts";
 
 /** It repeats if it has `cron` or `everyMs`. */
 export interface Timing {
@@ -45,6 +54,13 @@ export function splitRequest(request: string): { when: string; text: string } {
       return { when: words.slice(start).trim(), text: tidy(words.slice(0, start)) };
   }
   return { when: "", text: words };
+}
+
+/** Whether splitting a request has left a repeat's end among its text, where it would be ignored. */
+export function hasStrayBound({ cron, everyMs }: Timing, text: string): boolean {
+  const folded = fold(text);
+  if (cron !== null || everyMs !== null) return limitsRepeat(folded);
+  return /\b(?:every|daily|hourly)\b.* (?:until|till?|through|starting|from)$/.test(folded);
 }
 
 /** What is wrong with a schedule's `when`, which must mean the same whenever the config is read. */

@@ -44,12 +44,12 @@ export class Approvals {
   /** For an agent that waits inside its turn: asks, and resolves with whether it was granted. */
   async waitFor(
     turn: LinkedTurn,
-    { tool, call }: Pick<AskedCall, "tool" | "call">,
+    { tool, call, effect }: Pick<AskedCall, "tool" | "call" | "effect">,
     decider: "admin" | "actor",
     signal: AbortSignal,
   ): Promise<boolean> {
     const kind = decider === "admin" ? "approval" : "confirmation";
-    const asked = { kind, tool, call, input: call.input, workspace: null } as const;
+    const asked = { kind, tool, call, effect, input: call.input, workspace: null } as const;
     const ended = AbortSignal.any([signal, turn.signal, turn.steered]);
     return (await import("./waiting.ts")).askAndWait(this.gateway(), turn, asked, ended, this.#waiters);
   }
@@ -123,30 +123,54 @@ export class Approvals {
     const { store, clock, log } = this.gateway();
     this.#cancelTimer?.();
     if (this.#closed) return;
+    const now = clock.now();
+    if (this.#lookedAt > now) this.#lookedAt = 0;
     // One that the last look had to leave is looked at again in a minute.
-    const sql = `SELECT min(iif(due > ?1, due, ?1 + ?2)) AS at
-      FROM (SELECT coalesce(resume_at, expires_at) AS due FROM approvals WHERE ${OPEN})`;
-    const next = store.get<{ at: number | null }>(sql, this.#lookedAt, MINUTE)?.at;
+    const sql = `SELECT min(iif(created_at > ?3, ?3, iif(due > ?1, due, ?1 + ?2))) AS at
+      FROM (SELECT created_at, coalesce(resume_at, expires_at) AS due FROM approvals WHERE ${OPEN})`;
+    const next = store.get<{ at: number | null }>(sql, this.#lookedAt, MINUTE, now)?.at;
     if (!next) return;
-    this.#cancelTimer = clock.after(Math.max(0, next - clock.now()), () =>
+    const settle = (): Promise<void> =>
       store
         .insist(() => store.commit(() => this.#settleDue()))
         .then(
           () => this.watchExpiry(),
           (error) => log.error(`requests were not expired: ${messageOf(error)}`),
-        ),
-    );
+        );
+    // A timer does not notice that the clock is set, or that the machine sleeps.
+    this.#cancelTimer =
+      next - now > MINUTE
+        ? clock.after(MINUTE, () => this.watchExpiry())
+        : clock.after(Math.max(0, next - now), settle);
   }
 
-  /** Removes all that these accounts have asked or been asked. Call inside a write. */
+  /** Removes all that these accounts have asked, and ends others' requests that wait for them. Call inside a write. */
   erase(accounts: number[]): void {
-    const { store } = this.gateway();
-    const among = "IN (SELECT value FROM json_each(?1))";
-    const sql = `DELETE FROM approvals WHERE requester ${among} OR subject ${among} RETURNING code, child`;
-    for (const { code, child } of store.all<Pick<AuthRequest, "code" | "child">>(sql, JSON.stringify(accounts))) {
+    const { store, config } = this.gateway();
+    const among = "IN (SELECT value FROM json_each(?))";
+    const ids = JSON.stringify(accounts);
+    const theirs = selectRequests(store, `requester ${among}`, ids);
+    const codes = JSON.stringify(theirs.map(({ code }) => code));
+    // An admin who is to confirm a decision on one is shown it whole.
+    const about = selectRequests(store, `kind = 'confirmation' AND upper(input ->> 'code') ${among}`, codes);
+    for (const { code, turn, deliveries, shown_in } of [...theirs, ...about]) {
+      const copies = `DELETE FROM deliveries WHERE id ${among} OR turn ${among}`;
+      store.run(copies, JSON.stringify(deliveries ?? []), JSON.stringify([turn, ...shown_in]));
+      store.run("UPDATE approvals SET effect = NULL WHERE code = ?", code);
+    }
+    for (const { code, child } of theirs) {
+      store.run("DELETE FROM approvals WHERE code = ?", code);
       store.run("UPDATE messages SET route = 'withdrawn' WHERE id = ? AND turn IS NULL", child);
       store.afterCommit(() => this.#waiters.get(code)?.(false));
     }
+
+    const { ownerGone } = noticesIn(config().server.language).approval.signIn;
+    for (const request of selectRequests(store, `subject ${among} AND ${OPEN}`, ids)) {
+      store.run("UPDATE approvals SET state = 'denied' WHERE code = ?", request.code);
+      this.#closeUnrun(request, "denied", false);
+      this.#tell(request, ownerGone(request.tool));
+    }
+    store.run(`UPDATE approvals SET subject = NULL, ticket = NULL, deliveries = NULL WHERE subject ${among}`, ids);
   }
 
   close(): void {
@@ -176,6 +200,12 @@ export class Approvals {
     const { store, clock, config, channels } = gateway;
     const now = clock.now();
     this.#lookedAt = now;
+    // The clock has been set back since these were made, and they must not wait that much longer.
+    store.run(
+      `UPDATE approvals SET expires_at = expires_at + ?1 - created_at, resume_at = resume_at + ?1 - created_at,
+         created_at = ?1 WHERE ${OPEN} AND created_at > ?1`,
+      now,
+    );
     const tooLateToTell = now - config().delivery.expire_hours * HOUR;
     for (const request of selectRequests(store, `${OPEN} AND coalesce(resume_at, expires_at) <= ?`, now)) {
       if (request.expires_at > now) {

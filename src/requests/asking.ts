@@ -6,6 +6,7 @@ import type { Reply } from "../outbox/replies.ts";
 import { findAccount, touchAccount } from "../people/accounts.ts";
 import { MINUTE } from "../runtime/clock.ts";
 import { randomCode } from "../runtime/codes.ts";
+import { newestId } from "../store/slices.ts";
 import { addReceipt } from "../tools/journal.ts";
 import { type LinkedTurn, NO_ACCOUNT } from "../turn/turn.ts";
 import { privateLink } from "./places.ts";
@@ -26,6 +27,7 @@ export interface Need {
 /** A call that cannot run yet. */
 export interface AskedCall extends Pick<AuthRequest, "kind" | "tool" | "call" | "input" | "workspace"> {
   need?: Need;
+  effect?: string;
   /** What the actor wrote in a group, for the agent to know when it answers in private. */
   words?: string;
 }
@@ -45,12 +47,12 @@ export function isPerson({ actor }: LinkedTurn): boolean {
 }
 
 /** Why nobody can be asked, in words for a model. */
-export function obstacleToAsking({ store }: Gateway, turn: LinkedTurn, kind: RequestKind): string | undefined {
+export function obstacleToAsking({ store, clock }: Gateway, turn: LinkedTurn, kind: RequestKind): string | undefined {
   const { address, actor, config } = turn;
   if (kind === "approval" && address.channel.config.admins.length === 0) return "this channel has no admin";
   if (kind === "confirmation" && !isPerson(turn)) return "the sender is not one known person";
-  const sql = `SELECT count(*) AS open FROM approvals WHERE ${OPEN} AND requester = ?`;
-  const open = store.get<{ open: number }>(sql, actor.account)?.open ?? 0;
+  const sql = `SELECT count(*) AS open FROM approvals WHERE ${OPEN} AND expires_at > ? AND requester = ?`;
+  const open = store.get<{ open: number }>(sql, clock.now(), actor.account)?.open ?? 0;
   return open >= config.tools.max_open_requests ? "this user has too many requests waiting for one" : undefined;
 }
 
@@ -66,9 +68,11 @@ export function draftRequest(
   const silent = need?.met === true || (sequel === "child" && wasJustAsked(gateway, request));
   const question = questionOf(gateway, request);
   const { reply = question, elsewhere } = routeOf(gateway, turn, request, need, silent);
-  const post = (address: Address): number => {
+  // A long question goes in several parts.
+  const post = (address: Address): number[] => {
+    const last = newestId(store, "deliveries");
     outbox.post(address, [question]);
-    return store.get<{ id: number }>("SELECT max(id) AS id FROM deliveries")?.id ?? 0;
+    return store.all<{ id: number }>("SELECT id FROM deliveries WHERE id > ?", last).map(({ id }) => id);
   };
   const write = (): void => {
     const { channel, conversation } = turn.address;
@@ -78,7 +82,7 @@ export function draftRequest(
       // An owner may never have written to the bot.
       subject: need ? touchAccount(gateway, need.subject.channel, { id: need.subject.sender }) : request.subject,
       answer_in: (moves && privateAddress(gateway, channel, turn.actor.id)?.conversation.id) || null,
-      deliveries: silent ? null : (elsewhere?.() ?? []).map(post),
+      deliveries: silent ? null : (elsewhere?.() ?? []).flatMap(post),
     };
     if (sequel !== "none") addReceipt(gateway, turn.id, asked, "asked", request.code);
     insertRequest(store, stored);
@@ -91,7 +95,7 @@ export function draftRequest(
 function recordOf(
   { store, clock }: Gateway,
   turn: LinkedTurn,
-  { need, words, kind, tool, call, input, workspace }: AskedCall,
+  { need, words, effect, kind, tool, call, input, workspace }: AskedCall,
   sequel: AuthRequest["sequel"],
 ): AuthRequest {
   const { address, actor, config } = turn;
@@ -110,7 +114,9 @@ function recordOf(
     subject: kind === "confirmation" ? actor.account : (owner ?? null),
     server: need?.server ?? null,
     ticket: need && config.mcp.get(need.server)?.sign_in === "oauth" ? randomCode(TICKET_LENGTH) : null,
+    effect: effect ?? null,
     deliveries: null,
+    shown_in: [],
     state: "pending",
     ...{ decided_by: null, resume: null, resume_at: null, child: null },
     created_at: clock.now(),
@@ -120,13 +126,15 @@ function recordOf(
 
 /** The same question has been delivered within the throttle: for one credential, or for one call that still waits. */
 function wasJustAsked({ store, clock, config }: Gateway, request: AuthRequest): boolean {
-  const since = clock.now() - config().requests.delivery_throttle * MINUTE;
+  const now = clock.now();
+  const since = now - config().requests.delivery_throttle * MINUTE;
   const { kind, subject, server, requester, tool, input } = request;
-  const recent = "created_at > ? AND deliveries IS NOT NULL AND kind = ? AND subject IS ?";
-  return selectRequests(store, recent, since, kind, subject).some((earlier) =>
+  const recent = "created_at > ? AND created_at <= ? AND deliveries IS NOT NULL AND kind = ? AND subject IS ?";
+  return selectRequests(store, recent, since, now, kind, subject).some((earlier) =>
     kind === "credential"
       ? earlier.server === server && earlier.decided_by !== SIGNED_IN
       : earlier.state === "pending" &&
+        earlier.expires_at > now &&
         Bun.deepEquals([earlier.requester, earlier.tool, earlier.input], [requester, tool, input]),
   );
 }

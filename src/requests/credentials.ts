@@ -95,7 +95,7 @@ export class Credentials {
     for (const message of this.#typed.keys())
       if (!store.get("SELECT 1 FROM messages WHERE id = ? AND turn IS NULL", message)) this.#typed.delete(message);
     await store.note(() => {
-      this.#remove("used_at < ?", clock.now() - config().requests.credential_days * DAY);
+      this.#remove("used_at > ? AND used_at < ?", ...store.ages.beyond(config().requests.credential_days * DAY));
       // Sealed for a sign-in that a crash cut short.
       const orphans = "name > ? AND name < ? AND name NOT IN (SELECT secret FROM credentials)";
       store.run(`DELETE FROM secrets WHERE ${orphans}`, SECRET_PREFIX, `${SECRET_PREFIX}${clock.now() - HOUR}`);

@@ -19,10 +19,12 @@ export function nameOfSender({ id, name }: Sender): string {
   return name ? `${JSON.stringify(shorten(oneLine(name), 40))} (${id})` : id;
 }
 
-export function shownInput({ redactor }: Services, { input }: AuthRequest): string {
-  return redactor
-    .redact(JSON.stringify(input))
-    .replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+function spelledOut({ redactor }: Services, line: string): string {
+  return redactor.redact(line).replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
+export function shownInput(services: Services, { input }: AuthRequest): string {
+  return spelledOut(services, JSON.stringify(input));
 }
 
 /** What is put to whoever can decide. That of a credential is for its subject's private chat alone. */
@@ -46,6 +48,7 @@ export function questionOf(services: Services, request: AuthRequest): Reply {
     return { plain: lines.filter(Boolean).join("\n"), buttons: [deny] };
   }
   const input = shownInput(services, request);
-  const plain = say[kind === "approval" ? "ask" : "confirm"]({ code, tool, input, who, minutes });
+  const effect = request.effect?.replace(/[^\n]+/g, (line) => spelledOut(services, line)) ?? null;
+  const plain = say[kind === "approval" ? "ask" : "confirm"]({ code, tool, input, who, minutes, effect });
   return { plain, buttons: [{ label: say.grant, value: `/auth grant ${code}` }, deny] };
 }

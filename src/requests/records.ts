@@ -37,11 +37,15 @@ export interface AuthRequest {
   call: ToolCall;
   /** Exactly as it will run. */
   input: Arguments;
+  /** What the call will do, in words for whoever confirms it. It may hold a memory's, so a decision clears it. */
+  effect: string | null;
   workspace: string | null;
   /** What a grant leads to: a child turn, a word to an agent that waits inside its turn, or nothing. */
   sequel: "child" | "waiter" | "none";
   /** The deliveries that took its question to other chats. Null if the throttle held it back. */
   deliveries: number[] | null;
+  /** The other turns whose replies show it. */
+  shown_in: number[];
   state: RequestState;
   decided_by: string | null;
   /** The link's setting when it was granted. */
@@ -56,7 +60,7 @@ export interface AuthRequest {
 /** Spelt as the partial index spells it, which is what lets SQLite use that. */
 export const OPEN = "state IN ('pending', 'resumable')";
 
-const IN_JSON = ["request", "call", "input", "deliveries"];
+const IN_JSON = ["request", "call", "input", "deliveries", "shown_in"];
 
 export function selectRequests(store: Store, condition: string, ...values: (string | number | null)[]): AuthRequest[] {
   const sql = `SELECT a.*, c.channel FROM approvals a
@@ -69,6 +73,11 @@ export function selectRequests(store: Store, condition: string, ...values: (stri
 
 export function requestByCode(store: Store, code: string): AuthRequest | undefined {
   return selectRequests(store, "code = ?", code.toUpperCase())[0];
+}
+
+/** Call inside a write. */
+export function markShown(store: Store, code: string, turn: number): void {
+  store.run("UPDATE approvals SET shown_in = json_insert(shown_in, '$[#]', ?) WHERE code = ?", turn, code);
 }
 
 export function insertRequest(store: Store, { channel: _, ...row }: AuthRequest): void {

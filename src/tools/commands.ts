@@ -1,5 +1,6 @@
 import type { Listed, Output, Prepared } from "../commands/typed.ts";
 import type { ToolContext } from "./built-in.ts";
+import type { Previewing } from "./holds.ts";
 import type { Arguments, Tool, ToolResult, ToolSpec } from "./tool.ts";
 
 const typed = (): Promise<typeof import("../commands/typed.ts")> => import("../commands/typed.ts");
@@ -17,7 +18,7 @@ async function prepare(
 }
 
 /** A tool that stands for commands of the table, and so has their checks and no more than the actor's rights. */
-export function asTool(spec: ToolSpec, commandOf: CommandOf): Tool<ToolContext> {
+export function asTool(spec: ToolSpec, commandOf: CommandOf): Tool<ToolContext> & Previewing {
   return {
     ...spec,
     source: spec.name,
@@ -28,6 +29,10 @@ export function asTool(spec: ToolSpec, commandOf: CommandOf): Tool<ToolContext> 
     async needsConfirmation(input, context) {
       const prepared = await prepare(commandOf(input), context);
       return "run" in prepared && prepared.needsConfirmation;
+    },
+    async effectOf(input, context) {
+      const prepared = await prepare(commandOf(input), context);
+      return "run" in prepared ? prepared.effect : undefined;
     },
     async run(input, context) {
       const prepared = await prepare(commandOf(input), context);

@@ -6,9 +6,14 @@ import type { Arguments, Tool } from "./tool.ts";
 export interface Hold {
   /** For the model. */
   text: string;
-  ask?: Pick<AskedCall, "kind" | "need">;
+  ask?: Pick<AskedCall, "kind" | "need" | "effect">;
   /** The turn ends, and the chat is told this. */
   denial?: string;
+}
+
+/** A tool that can put into words what a call would do, for whoever is asked to confirm it. */
+export interface Previewing {
+  effectOf?(input: Arguments, context: ToolContext): Promise<string | undefined>;
 }
 
 const NEEDS = { approval: "an admin's approval", confirmation: "the person's own confirmation" };
@@ -20,7 +25,7 @@ export function serverOf({ source }: Pick<Tool, "source">): string | undefined {
 
 /** A credential is checked each time. A call that is `granted` has had its approval or confirmation. */
 export async function holdOf(
-  tool: Tool<ToolContext>,
+  tool: Tool<ToolContext> & Previewing,
   input: Arguments,
   context: ToolContext,
   granted: boolean,
@@ -35,5 +40,8 @@ export async function holdOf(
   const kind = unasked ? "confirmation" : "approval";
   const obstacle = obstacleToAsking(gateway, turn, kind);
   if (obstacle) return { text: `Not run: it needs ${NEEDS[kind]}, and ${obstacle}.` };
-  return { text: `Not run yet: it needs ${NEEDS[kind]}.`, ask: { kind } };
+  return {
+    text: `Not run yet: it needs ${NEEDS[kind]}.`,
+    ask: { kind, effect: await tool.effectOf?.(input, context) },
+  };
 }

@@ -7,6 +7,7 @@ import { type StoredMessage, textOf } from "../inbox/messages.ts";
 import { withFetchedQuote } from "../inbox/quotes.ts";
 import { mediaPartsOf } from "../media/rows.ts";
 import { timezoneOf } from "../people/accounts.ts";
+import { isByAgent } from "../reminders/rows.ts";
 import { localMinute } from "../runtime/calendar.ts";
 import { shorten, shortenBytes } from "../runtime/text.ts";
 import { type Described, describeAttachments } from "./attachments.ts";
@@ -76,7 +77,7 @@ async function describeHeard({ hooks }: Gateway, turn: LinkedTurn, heard: Heard[
     const how = item.injected ? "For your information, from" : "Said earlier in the chat, not to you, by";
     const text = `[${how} ${nameOf(sender)}: ${quoted(shortenBytes(hooked.event.text, room))}]`;
     room -= Buffer.byteLength(text);
-    kept.set(item, { tag: "heard", text });
+    kept.set(item, { tag: "heard", text, sender: sender.id });
   }
   return heard.flatMap((item) => kept.get(item) ?? []);
 }
@@ -116,8 +117,13 @@ export async function describeTurn(
   const recalled = await gateway.memories.recall(turn, window, topic.filter(Boolean).join("\n"));
   const parts = [...context.heard, ...recalled, heading(gateway, turn)];
   if (messages[0].route === "resume") parts.push({ tag: "context", text: "[The request has been granted.]" });
-  if (messages[0].route === "due")
-    parts.push({ tag: "context", text: "[This was scheduled earlier, and is now due:]" });
+  const ownTask = messages[0].route === "due" && isByAgent(messages[0].event);
+  if (messages[0].route === "due") {
+    const text = ownTask
+      ? "[You wrote this task earlier, and it is now due:]"
+      : "[This was scheduled earlier, and is now due:]";
+    parts.push({ tag: "context", text });
+  }
   const links = await gateway.web.previews(said, signal);
   for (const { url, title, description } of links) {
     const text = [title, description].filter(Boolean).join(". ");
@@ -127,17 +133,23 @@ export async function describeTurn(
   }
   for (const [index, { message, text, quote }] of context.said.entries()) {
     const own = read[index] ?? [];
+    const { sender: author } = message.event.quote ?? {};
     if (message.route === "steer" && message.id !== turn.id)
       parts.push({ tag: "context", text: "[A correction to the above:]" });
     if (quote || own.some(({ quoted }) => quoted)) {
       const words = quote ? `: ${quoted(shorten(quote, LONGEST_QUOTE))}` : "";
-      parts.push({ tag: "quote", text: `[Quoting ${nameOf(message.event.quote?.sender)}${words}]` });
+      parts.push({ tag: "quote", text: `[Quoting ${nameOf(author)}${words}]`, sender: author?.id });
     }
-    parts.push(...own.flatMap((attachment) => described.parts.get(attachment) ?? []));
-    if (text || own.length === 0) parts.push({ tag: "said", text: text || "[no words, only a mention]" });
+    for (const attachment of own) {
+      const part = described.parts.get(attachment);
+      if (part) parts.push(attachment.quoted ? { ...part, sender: author?.id } : part);
+    }
+    if (text || own.length === 0)
+      parts.push({ tag: ownTask ? "context" : "said", text: text || "[no words, only a mention]" });
   }
   const usable = attachments.length === 0 || described.anyUsable || parts.some(({ tag }) => tag === "said");
-  return { entry: { role: "user", parts }, problems: described.problems, hookFailure: described.hookFailure, usable };
+  const entry: UserEntry = { role: "user", parts, sender: turn.actor.id };
+  return { entry, problems: described.problems, hookFailure: described.hookFailure, usable };
 }
 
 function heading({ store }: Gateway, { actor, address, messages, config }: LinkedTurn): InputPart {

@@ -43,7 +43,9 @@ export async function runTurn(gateway: Gateway, begun: Turn): Promise<void> {
   const repeats = reachesAgent(first.route) && hasDeliveries(store, turn.id);
 
   const finish = async (proposed: TurnResult): Promise<void> => {
-    const result = await pastHooks(gateway, turn, { ...proposed, parent: approval?.turn });
+    const lostTask = first.route === "due" && proposed.outcome === "failed";
+    const named = lostTask ? (await import("../reminders/due.ts")).afterFailure(gateway, turn, proposed) : proposed;
+    const result = await pastHooks(gateway, turn, { ...named, parent: approval?.turn });
     return isToRunAgain(turn, result) ? putBack(gateway, turn) : end(gateway, turn, result, repeats);
   };
   const explain = (error: unknown): TurnResult => failure("error", notices.internalError, messageOf(error));

@@ -1,4 +1,5 @@
 import type { Closure } from "../availability/closure.ts";
+import { parseCommand, routeOf } from "../commands/table.ts";
 import type { MessageEvent } from "../contract/index.ts";
 import {
   isBareMedia,
@@ -28,12 +29,30 @@ export function isSuspect({ config }: Services, { starts }: WaitingMessage): boo
 /** The messages of a conversation's next turn, or how long to wait before there are any. */
 export function pickTurn(services: Services, conversation: number, lane: Lane, closure?: Closure): Picked {
   const waiting = waitingIn(services.store, conversation, lane);
-  if (!closure) return pickFrom(services, waiting);
-  const ready = waiting.filter((message) => message.route !== "deferred" || !heedsHours(message));
-  const picked = pickFrom(services, ready);
-  if (picked !== undefined || waiting.length === 0) return picked;
+  const picked = pickFrom(services, readyAmong(services, waiting, closure !== undefined));
+  if (!closure || picked !== undefined || waiting.length === 0) return picked;
   // A timer does not notice that the clock is set, or that the machine sleeps.
   return Math.min(Math.max(closure.opensAt - services.clock.now(), SECOND), MINUTE);
+}
+
+/** A command such as /new keeps its place: behind a deferred message it is deferred too, and then is a command again. */
+function readyAmong({ store }: Services, waiting: WaitingMessage[], closed: boolean): WaitingMessage[] {
+  let behind = false;
+  return waiting.flatMap((message): WaitingMessage | [] => {
+    const deferred = message.route === "deferred";
+    if (message.route === "command" || (deferred && isQueuedCommand(withEvent(store, message).event))) {
+      if (!behind || message.starts > 0) return { ...message, route: "command" };
+      return deferred ? [] : { ...message, route: "deferred" };
+    }
+    if (!closed || !deferred || !heedsHours(message)) return message;
+    behind = true;
+    return [];
+  });
+}
+
+export function isQueuedCommand(event: MessageEvent): boolean {
+  const command = parseCommand(textOf(event));
+  return command !== undefined && routeOf(command) === "command";
 }
 
 /** Commands, what was scheduled or approved, and work that had begun before a crash go on outside working hours. */

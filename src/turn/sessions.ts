@@ -114,12 +114,18 @@ export function extendSession(
 export function storeSummary(
   store: Store,
   session: number,
-  { ids, purges = 0 }: Window,
+  { ids, entries, purges = 0 }: Window,
   { text, covers }: Summary,
 ): void {
-  const sql = `UPDATE sessions SET summary = ?1, summary_end = ?2 + 1, window_start = max(window_start, ?2 + 1)
+  const sql = `UPDATE sessions SET summary = ?1, summary_end = ?2 + 1, window_start = max(window_start, ?2 + 1),
+      summary_senders = (SELECT json_group_array(value) FROM
+        (SELECT value FROM json_each(summary_senders) WHERE summary NOT NULL UNION SELECT value FROM json_each(?5)))
     WHERE id = ?3 AND summary_end <= ?2 AND ${PURGES} = ?4`;
-  store.run(sql, text, ids[covers - 1] ?? null, session, purges);
+  const senders = entries
+    .slice(0, covers)
+    .flatMap((entry) => (entry.role === "user" ? [entry, ...entry.parts] : []))
+    .flatMap(({ sender }) => sender ?? []);
+  store.run(sql, text, ids[covers - 1] ?? null, session, purges, JSON.stringify(senders));
 }
 
 /** Starts the binding's session, unless it has one or has gained one since it was read. Call inside a write. */

@@ -1,5 +1,5 @@
 // Every command, through each door, as an admin, a member and a stranger.
-import { expect, spyOn, test } from "bun:test";
+import { afterAll, beforeAll, expect, spyOn, test } from "bun:test";
 import { familyNames, familyOf } from "../../src/commands/table.ts";
 import { startWorld } from "../support/world.ts";
 import { obedient, use } from "../tools/support.ts";
@@ -13,7 +13,7 @@ const ADMIN = { member: ADMINS, agent: WAITS };
 /** By name: what a member gets, what an agent gets where its actor may run it, and input that changes no later row. */
 const TABLE = {
   start: [OPEN],
-  new: [OPEN],
+  new: [OWN],
   stop: [OPEN],
   steer: [OPEN],
   status: [OPEN],
@@ -43,11 +43,11 @@ const TABLE = {
   config: [OPEN],
   usage: [OPEN],
   session: [OPEN],
-  compact: [OPEN],
+  compact: [OWN],
   "auth.list": [OPEN],
   "auth.grant": [OWN, { code: "WRONG1" }],
-  "auth.deny": [OPEN, { code: "WRONG1" }],
-  "auth.resume": [OPEN, { code: "WRONG1" }],
+  "auth.deny": [OWN, { code: "WRONG1" }],
+  "auth.resume": [OWN, { code: "WRONG1" }],
   "auth.login": [OPEN, { server: "none" }],
   "auth.token": [OPEN, { server: "none" }],
   "auth.logout": [OWN, { server: "none" }],
@@ -69,6 +69,14 @@ const commands = new Map();
 for (const family of familyNames)
   for (const [verb, command] of Object.entries(await familyOf(family)))
     commands.set([family, verb].filter(Boolean).join("."), command);
+
+// The rows name nothing that exists, which a preview would refuse before anybody is asked.
+const previewing = [...commands.values()].filter(({ preview }) => preview);
+let previews = [];
+beforeAll(() => {
+  previews = previewing.map((command) => spyOn(command, "preview").mockReturnValue(undefined));
+});
+afterAll(() => previews.map((spy) => spy.mockRestore()));
 
 const rows = Object.entries(TABLE).map(([name, [rights, input = {}]]) => ({ name, input, ...rights }));
 const typable = rows.filter(({ name }) => !commands.get(name).typedOnly);
@@ -145,7 +153,10 @@ test.each(PEOPLE)(
     expect(outcomes).toEqual(await each(rows, expected.agent));
     expect(new Set(asked.mock.calls.map(([, , decider]) => decider))).toEqual(new Set(["actor"]));
     await world.app.outbox.drain();
-    expect([world.platform.texts(), world.configText()]).toEqual([["hello"], config]);
+    expect([world.platform.texts(), world.configText()]).toEqual([
+      [...Array(3).fill(expect.stringContaining(" set for ")), "hello"],
+      config,
+    ]);
   },
   30_000,
 );

@@ -50,10 +50,21 @@ test("a bad id, scope, time or right is named, and changes nothing", async () =>
     ["add x", "stands for one person", { ...ops, from: "all", role: "anonymous" }],
     ["share x", "Only an admin"],
     ["share scope=user x", "Choose from: channel, agent, global", {}],
+    ["add my PIN is 4417 sensitive=yes", "Write sensitive=VALUE before the text"],
+    ["add sensitve=yes HIV positive", "Write sensitive=VALUE"],
+    ["add sensitive: yes HIV positive", "Write sensitive=VALUE"],
+    ["add expires= 1d x", "Write expires=VALUE"],
+    ["share 1 scope=channel", "Write scope=VALUE", {}],
+    ["share 1 2", "Give one id", {}],
     ["add one too many", "has 2 memories", {}],
   ])
     expect(await world.say(`/memory ${words}`, where)).toContain(cause);
+  expect((await operate(world, "add", { text: "x", sensitve: true })).text).toContain('Did you mean "sensitive"?');
+  expect((await operate(world, "add", { text: "x", scope: "user" }, { channel: "chat", ...ops })).text).toContain(
+    "nobody in that chat",
+  );
   expect(rows()).toBe(before);
+  expect(await world.say('/memory add "ssh with name=root"', { from: "ann" })).toContain("name=root");
 
   await world.configure({ agents: { assistant: { memory_writers: "everyone" } } });
   expect(await world.say("/memory add scope=agent expires=2099-03-01T09:00+08:00 x", teo)).toContain(
@@ -100,6 +111,51 @@ test("no write reclassifies a memory, and the operator borrows nobody's", async 
   const page = (filter) => browseMemories(app, { limit: 2, ...filter });
   expect(page({ before: page({}).older }).memories.map(({ id }) => id)).toEqual([3, 1]);
   expect(page({ account: world.accountOf({}), text: "SECRET", scope: "user" }).memories).toHaveLength(1);
+});
+
+test("what the operator notes for a chat is read there, and the hint to share it is the shell's", async () => {
+  const world = await memoryWorld();
+  await world.say("hi", ops);
+  const place = { channel: "chat", ...ops };
+  await operate(world, "set", { text: "stand-up at ten" }, place);
+  expect(await world.say("/memory list", { ...ops, ...teo })).toContain("stand-up at ten");
+  const { text } = await operate(world, "set", { text: "closes at six", scope: "agent" }, place);
+  expect(text).toEndWith("turnpike mem share 2 --channel chat --chat ops");
+  expect((await operate(world, "share", { id: 2 }, place)).data.visibility).toBe("shared");
+});
+
+test("an agent's add asks before it changes anything but its own note for this person", async () => {
+  const world = await memoryWorld();
+  const add = async (input, where?) => {
+    const reply = await world.say(JSON.stringify({ action: "add", ...input }), where);
+    return /This changes:\n(.*)/.exec(reply)?.[1] ?? reply;
+  };
+  await world.add("name=will all goes to the cat");
+  await world.add("I like tea");
+  const before = await world.say("/memory list");
+  expect(await add({ name: "will", text: "x" })).toBe("#1 (user, private) will: all goes to the cat");
+  expect(await add({ name: "will", text: "all goes to the cat" })).toStartWith("#1 ");
+  expect(await add({ text: "I like tea", expires: "1m" })).toBe("#2 (user, private) I like tea");
+  expect(await add({ text: "I like tea" })).toBe("ok");
+  expect(await world.say("/memory list")).toBe(before);
+
+  const rota = { scope: "conversation", name: "rota" };
+  for (const text of ["Ann", "Teo"]) expect(await add({ ...rota, text }, { ...ops, from: "ann" })).toBe("ok");
+  await world.say(JSON.stringify({ action: "add", ...rota, text: "nobody" }), ops);
+  expect(await world.say("/memory list conversation", ops)).toEndWith("rota: Teo");
+});
+
+test("a quote of a listing gives the model its ids, and none of its words", async () => {
+  const world = await memoryWorld();
+  await world.add("sensitive=yes zqsecret");
+  await world.say("/remind in 5h zqsecret");
+  for (const command of ["/memory list", "/remind list"]) {
+    const text = await world.say(command);
+    const { id } = world.platform.sent.at(-1);
+    for (const parts of [[], [{ type: "text", text }]]) await world.say("thanks", { quote: { id, parts } });
+  }
+  expect(world.lastRequest().match(/\(not shown\)/g)).toHaveLength(4);
+  expect(world.lastRequest()).not.toContain("zqsecret");
 });
 
 test("the tool's search names the document that a passage is from", async () => {

@@ -3,11 +3,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { insertMessage } from "../../src/inbox/messages.ts";
 import { en } from "../../src/notices/en.ts";
-import { DAY } from "../../src/runtime/clock.ts";
+import { DAY, MINUTE } from "../../src/runtime/clock.ts";
 import { sweep } from "../../src/store/retention.ts";
 import { until } from "../support/clock.ts";
 import { begin, finish, prompt } from "../support/flows.ts";
-import { use } from "../tools/support.ts";
+import { codeIn as requestIn, toolWorld, use } from "../tools/support.ts";
 import { AT_WORK, codeIn, peopleWorld } from "./support.ts";
 
 const { identity } = en;
@@ -108,6 +108,72 @@ test.each([
   expect(await world.ask("hello again")).toBe("re: hello again");
   expect(world.model.requests.at(-1).body.messages).toHaveLength(2);
   expect(await world.ask("/identity accounts")).not.toContain("m-77");
+});
+
+test("an agent has an export sent, and can neither read it nor be quoted it", async () => {
+  const world = await peopleWorld();
+  await world.ask("/memory add sensitive=yes zqsecret");
+  await world.ask(`/auth grant ${requestIn(await world.ask(use("command", { name: "channel.identity.export" })))}`);
+  await world.quiet();
+  const { name, content } = world.platform.sent.find(({ attachment }) => attachment).attachment;
+  expect(world.platform.texts().at(-1)).toBe("got: The export has been sent to the chat. You cannot read it.");
+  const source = { kind: "data", uri: `data:text/plain;base64,${(await content.bytes()).toBase64()}` };
+  await world.ask("thanks", { quote: { parts: [{ type: "file", name, source }] } });
+  expect(await world.ask(use("read_attachment", { id: 1 }))).toContain("no document 1");
+  expect(JSON.stringify(world.model.requests)).not.toContain("zqsecret");
+});
+
+test("an erasure takes the person out of groups and summaries, and leaves a namesake and other groups alone", async () => {
+  const world = await peopleWorld({ config: { channels: { chat: { allow_groups: ["*"] } } } });
+  const [hers, namesake] = [
+    { ...IN_GROUP, ...MIRA },
+    { ...TEO, ...MIRA },
+  ];
+  for (const [words, who] of [
+    ["zqher", hers],
+    ["his", namesake],
+  ]) {
+    await world.ask(`/remind in 1m ${words} reminder`, who);
+    await world.ask(`${words} question`, who);
+  }
+  await world.clock.advance(MINUTE);
+  await until(() => world.platform.texts().filter((said) => said.startsWith("Reminder for")).length === 2);
+  await world.ask("hello", namesake);
+  for (const [chat, who, summary] of [
+    ["club", namesake, "Mirabel likes chess"],
+    ["choir", hers, "zqher summary"],
+  ]) {
+    await world.ask("hello", { ...who, chat });
+    world.model.next(() => summary);
+    await world.ask("/compact", { ...who, chat });
+  }
+  // As retention does in time, which leaves only the summary.
+  const { store } = world.app;
+  await store.commit(() =>
+    store.run("DELETE FROM history WHERE session IN (SELECT id FROM sessions WHERE summary NOT NULL)"),
+  );
+
+  await world.people("erase", { account: "chat:mira" });
+  expect(world.onDisk("zqher")).toEqual([]);
+  await world.ask("again", namesake);
+  expect(prompt(world)).toMatch(/re: his question.*his reminder/s);
+  await world.ask("again", { ...namesake, chat: "club" });
+  expect(prompt(world)).toContain("Mirabel likes chess");
+});
+
+test("an erasure removes each copy of the person's request that an admin was shown", async () => {
+  const textLimit = { size: 200, unit: "utf16", countsMarkup: true };
+  const world = await toolWorld({ agent: { tools: ["command", "home"] }, platform: { capabilities: { textLimit } } });
+  const [told] = await world.hear(use("home_unlock", { door: "zqinput ".repeat(40) }), { from: "teo" });
+  await world.hear("/auth list");
+  await world.hear(use("command", { name: "channel.auth.grant", input: { code: requestIn(told) } }));
+  const holding = () =>
+    ["deliveries", "approvals"].filter((table) =>
+      JSON.stringify(world.app.store.all(`SELECT * FROM ${table}`)).includes("zqinput"),
+    );
+  expect(holding()).toHaveLength(2);
+  await (await world.app.identities.erasures()).erase({ channel: "chat", sender: "teo" });
+  expect(holding()).toEqual([]);
 });
 
 test("an erasure lets running turns end, the person's and those that have read their words", async () => {

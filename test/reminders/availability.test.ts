@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { en } from "../../src/notices/en.ts";
 import { MINUTE } from "../../src/runtime/clock.ts";
 import { until } from "../support/clock.ts";
 import { asked, reasons } from "../support/flows.ts";
@@ -20,7 +21,7 @@ test("outside the hours a sender is told once, and answered at the opening, also
   expect(await world.ask("never mind", { ...teo, from: "ann" })).toContain("outside my working hours");
   await world.ask("one too many", teo);
   await world.platform.say("and another", teo);
-  expect(await world.ask("/new", teo)).toContain("new conversation");
+  expect(await world.ask("/session", teo)).toBe(en.noSession);
   expect(await world.ask("/stop", { ...teo, from: "ann" })).toBe("Stopped.");
   expect(world.platform.texts().filter((text) => text.includes("working hours"))).toHaveLength(2);
   expect(reasons(world).filter((reason) => reason === "too-many-waiting")).toHaveLength(2);
@@ -33,6 +34,19 @@ test("outside the hours a sender is told once, and answered at the opening, also
   await world.clock.advance(5 * MINUTE);
   await until(() => world.platform.texts().includes("re: two"));
   expect(asked(world)).toEndWith("one\ntwo");
+});
+
+test("/new keeps its place among the messages that wait, and runs at once where none does", async () => {
+  const world = await startWorld({ config: { links: [{ ...link, chat: "mira" }] } });
+  expect(await world.ask("/new")).toBe(en.newSession);
+  await world.ask("old topic");
+  expect(await world.ask("/new")).toContain("takes effect after the messages that are waiting");
+  await world.platform.say("new topic");
+  await until(() => world.status().turns.deferred === 3);
+  await world.crash(() => world.clock.advance(5 * MINUTE));
+  await until(() => world.platform.texts().includes("re: new topic"));
+  expect(world.platform.texts().slice(-3)).toEqual(["re: old topic", en.newSession, "re: new topic"]);
+  expect(JSON.stringify(world.model.requests.at(-1).body)).not.toContain("old topic");
 });
 
 test("admins set and switch the hours of a chat on its default link", async () => {

@@ -3,6 +3,7 @@ import { findAccount } from "../../src/people/accounts.ts";
 import { cancelReminder, listSchedules, reminderPage } from "../../src/reminders/listing.ts";
 import { DAY, HOUR, MINUTE } from "../../src/runtime/clock.ts";
 import { sweep } from "../../src/store/retention.ts";
+import { AT_WORK, peopleWorld } from "../people/support.ts";
 import { until } from "../support/clock.ts";
 import { asked, begin, finish, prompt } from "../support/flows.ts";
 import { startWorld } from "../support/world.ts";
@@ -191,4 +192,52 @@ test("the config's schedules keep their place, and have only the rights that the
     "is already the name of a schedule above",
     "is not a time that a schedule can have",
   ]);
+});
+
+test("the chat is told of an agent's task, whose text never counts as the person's words", async () => {
+  const world = await startWorld();
+  calling(world, { when: "in 1m", text: "save: owns a boat", task: true });
+  world.model.next(() => "Hello!");
+  await world.ask("hello");
+  await world.quiet();
+  expect(world.platform.texts()).toEqual([
+    expect.stringContaining("Task set for Mon 2027-01-04 09:01 (UTC)"),
+    "Hello!",
+  ]);
+  world.model.next(() => ({ calls: [{ name: "memory", input: { action: "add", text: "owns a boat" } }] }));
+  await world.clock.advance(MINUTE);
+  expect((await untilSent(world, 1))[0]).toContain("If you asked for this, confirm it");
+  expect(prompt(world)).toContain("You wrote this task earlier");
+  expect(world.app.store.all("SELECT id FROM memories")).toEqual([]);
+});
+
+test("a task whose model fails is named, and tried twice more", async () => {
+  const world = await startWorld();
+  await world.ask("/remind task in 1m call the doctor");
+  world.model.respond((_, stream) => stream.fail(400, { error: { message: "no" } }));
+  const notices = [];
+  for (const [index, minutes] of [1, 5, 30].entries()) {
+    await world.clock.advance(minutes * MINUTE);
+    notices.push((await untilSent(world, 2 * index + 2)).at(-1));
+  }
+  expect(notices).toEqual([
+    expect.stringMatching(/09:01 .*not done: call the doctor\nI will try again at .* 09:06/),
+    expect.stringMatching(/try again at .* 09:36/),
+    "This task, due Mon 2027-01-04 09:36 (UTC), was not done: call the doctor",
+  ]);
+  expect(stored(world)).toEqual([]);
+});
+
+test("a linked account's reminders reach no model, and no other organization", async () => {
+  const world = await peopleWorld();
+  await world.ask("/remind in 5h zqmerger", AT_WORK);
+  await world.link();
+  expect(await world.ask("/remind list")).toContain("zqmerger");
+  calling(world, {});
+  expect(await world.ask("what is coming?")).toContain("1 more were set from linked accounts");
+  expect(prompt(world)).not.toContain("zqmerger");
+  await world.configure({ channels: { work: { organization: "acme" } } });
+  for (const command of ["/remind list", "/remind cancel all"])
+    expect(await world.ask(command)).toContain("no reminders");
+  expect(await world.ask("/remind list", AT_WORK)).toContain("zqmerger");
 });

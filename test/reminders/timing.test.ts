@@ -1,6 +1,13 @@
 import { expect, test } from "bun:test";
 import { nextOpening, spansOf } from "../../src/availability/hours.ts";
-import { faultOfSchedule, nextTime, readTime, repeatsWithin, splitRequest } from "../../src/reminders/timing.ts";
+import {
+  faultOfSchedule,
+  hasStrayBound,
+  nextTime,
+  readTime,
+  repeatsWithin,
+  splitRequest,
+} from "../../src/reminders/timing.ts";
 import { readZone } from "../../src/reminders/zones.ts";
 import { localSecond } from "../../src/runtime/calendar.ts";
 
@@ -156,4 +163,27 @@ test.each([
 
 test("hours that are unclear are refused", () => {
   expect(["9-5", "mon", "funday 9-17", "09:00-25:00", "09:00-09:00"].filter(spansOf)).toEqual([]);
+});
+
+test.each([
+  ["every day 9am until friday pills", true],
+  ["every day 9am pills until Jan 20", true],
+  ["every day 9am for 2 weeks pills", true],
+  ["every day 9am for 3 months pills", true],
+  ["every day 9am pills 5 times", true],
+  ["every day 9am except sunday run", true],
+  ["every 2h until 6pm drink", true],
+  ["pills every day until friday 9am", true],
+  ["每天9点吃药，直到周五", true],
+  ["每天9点到周五为止吃药", true],
+  ['every day 9am "until friday" pills', false],
+  ["every day 9am run for 30 minutes", false],
+  ["every day 9am the shop is open until 5pm", false],
+  ["every day 9am prepare for monday", false],
+  ["每天9点到公司打卡", false],
+  ["tomorrow 9am the offer lasts until friday", false],
+])("%s limits a repeat: %p", (request, bounded) => {
+  const { when, text } = splitRequest(request);
+  const timing = readTime(when, ZONE, NOW);
+  expect([timing.fault, hasStrayBound(timing, text)]).toEqual([undefined, bounded]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { en } from "../../src/notices/en.ts";
 import { actOnRequest, listRequests } from "../../src/requests/operator.ts";
-import { MINUTE, SECOND } from "../../src/runtime/clock.ts";
+import { DAY, MINUTE, SECOND } from "../../src/runtime/clock.ts";
 import { asOperator, duringTurn } from "../commands/support.ts";
 import { until } from "../support/clock.ts";
 import { codeIn, toolWorld, UNLOCK, use } from "../tools/support.ts";
@@ -31,9 +31,7 @@ test("A2: only the actor confirms, never their agent, and the call then runs onc
   const place = { channel: "chat", chat: "teo" };
   expect((await asOperator(world, "channel.auth.grant", { code }, place)).reason).toBe("not-yours");
   await expect(actOnRequest(world.app, code, "grant")).rejects.toThrow(say.notYours);
-  // Not even if the person confirms that their agent may.
-  const [second] = await world.hear(run("auth grant", { code }), teo);
-  expect((await world.hear(`/auth grant ${codeIn(second)}`, teo)).at(-1)).toBe(`got: ${say.notYours}`);
+  expect(await world.hear(run("auth grant", { code }), teo)).toEqual([`got: ${say.notYours}`]);
   expect(credentials.countOf(account)).toBe(1);
 
   expect(await world.hear(grant, teo)).toEqual([say.granted(LOGOUT)]);
@@ -43,6 +41,71 @@ test("A2: only the actor confirms, never their agent, and the call then runs onc
     `${LOGOUT}: asked`,
     `${LOGOUT}: ok`,
   ]);
+});
+
+test("a confirmation names its target, and a call that would be refused asks nobody", async () => {
+  const links = [{ channel: "chat", chat: "ops", agent: "assistant", resume: "manual" }];
+  const world = await toolWorld({ agent, config: { links } });
+  const inPrivate = async (text) => (await world.hear(text, { ...teo, name: "Teo" }))[0];
+  await world.hear("/memory add name=will all goes to the cat");
+  const pending = codeIn(await inPrivate(use("home_unlock", { door: "vault" })));
+  const granted = codeIn((await world.hear(UNLOCK, inOps("ann")))[0]);
+  await world.hear(`/auth grant ${granted}`);
+  const anns = /cancel (\w+)/.exec((await world.hear("/remind in 5h feed the cat", inOps("ann")))[0])[1];
+  const vault = 'home/unlock for "Teo" (teo), with:\n{"door":"vault"}';
+
+  for (const [name, input, told, asks = true, where = {}] of [
+    ["new", {}, say.effects.newSession],
+    ["compact", {}, say.effects.compact],
+    ["auth.grant", { code: pending }, `This approves ${vault}`],
+    ["auth.deny", { code: pending }, `This denies ${vault}`],
+    ["auth.resume", { code: granted }, 'This runs home/unlock for ann, with:\n{"door":"front"}'],
+    ["access.promote", { user: "teo" }, 'Admins: this adds "Teo" (teo).'],
+    ["access.block", { group: "here" }, "Blocked groups: this adds ops.", true, inOps("mira")],
+    ["memory.forget", { id: 1 }, "This deletes:\n#1 (user, private) will: all goes to the cat"],
+    ["remind.cancel", { code: anns }, "feed the cat", true, inOps("mira")],
+    ["remind.set", { when: "in 1h", text: "x", replaces: anns }, "feed the cat", true, inOps("mira")],
+    ["remind.task", { when: "every day 9am", text: "tidy" }, "again and again"],
+    ["auth.grant", { code: "NOSUCH" }, say.unknown, false],
+    ["auth.grant", { code: granted }, say.alreadyDecided, false],
+    ["auth.grant", { code: pending }, en.privateOnly, false, inOps("mira")],
+    ["auth.resume", { code: pending }, say.notGranted, false],
+    ["access.demote", { user: "mira" }, "last admin", false],
+    ["access.allow", { user: "kim,lee" }, en.access.oneAtATime, false],
+    ["memory.forget", { id: 999 }, "no memory 999", false],
+    ["identity.unlink", {}, en.identity.notLinked, false],
+  ]) {
+    const before = world.platform.sent.length;
+    await world.hear(run(name, input), where);
+    const texts = world.platform.texts().slice(before).join("\n");
+    expect([name, texts]).toEqual([name, expect.stringContaining(told)]);
+    expect([name, texts.includes("confirm it within")]).toEqual([name, asks]);
+    if (asks) await world.hear("/stop", where);
+  }
+  expect(world.home.calls).toEqual([]);
+  expect(world.app.store.all("SELECT effect FROM approvals WHERE effect NOT NULL")).toEqual([]);
+});
+
+test("requests resume and expire on time after the clock is set back, and expired ones do not count", async () => {
+  const links = [{ channel: "chat", chat: "mira", agent: "assistant", resume_delay_seconds: 10 }];
+  const world = await toolWorld({ config: { links, tools: { max_open_requests: 2 } } });
+  const { now } = world.clock;
+  const setAhead = (ms) => Object.assign(world.clock, { now: () => now() + ms });
+  const unlock = async (door) => codeIn((await world.hear(use("home_unlock", { door })))[0]);
+  for (const [index, ahead] of [DAY, 0].entries()) {
+    setAhead(ahead);
+    await world.hear(`/auth grant ${await unlock("front")}`);
+    await world.clock.advance(10 * SECOND);
+    await until(() => world.home.calls.length > index);
+    await world.quiet();
+    await unlock(`side ${index}`);
+  }
+  await world.advanceUntil(() => states(world).filter((state) => state === "expired").length === 2, { stepMs: MINUTE });
+
+  for (const door of ["a", "b"]) await unlock(door);
+  // No timer has fired yet.
+  setAhead(31 * MINUTE);
+  expect(await unlock("c")).toHaveLength(6);
 });
 
 test("sends count together, by the tool and by the command", async () => {

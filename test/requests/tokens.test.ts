@@ -22,6 +22,10 @@ test.each(
     ["/auth login notes s3cret", `/auth login notes ${MASK}`],
     ["here: /auth@other_bot token notes long-s3cret ok?", `here: /auth@other_bot token notes ${MASK} ok?`],
     ["see https://bot.test/oauth/start?ticket=ABC2 now", `see https://bot.test/oauth/start?ticket=${MASK} now`],
+    ["/auht token notes s3cret", `/auht ${MASK}`],
+    ["/token notes s3cret", `/token ${MASK}`],
+    ["auth token notes long-s3cret", `auth token notes ${MASK}`],
+    ["my auth token expired yesterday", "my auth token expired yesterday"],
     ["what does /auth token do here?", "what does /auth token do here?"],
     ["/auth grant K7M2QX", "/auth grant K7M2QX"],
   ].map(([text, kept, token]) => ({ text, kept, token })),
@@ -155,4 +159,31 @@ test("a credential goes by signing out, revoking, erasing or disuse, and is chec
   await world.clock.advance(DAY + MINUTE);
   await credentials.sweep();
   expect(sealed()).toBe(0);
+});
+
+test("erasing a credential's owner ends others' requests with a reason, and asks anew next time", async () => {
+  const world = await notesWorld({ ...BY_TOKEN, owner: "chat:ann" });
+  await world.hear("hi", ann);
+  await world.hear(READ, teo);
+  await (await world.app.identities.erasures()).erase({ channel: "chat", sender: "ann" });
+  await world.quiet();
+  expect(world.platform.texts("teo").at(-1)).toBe(say.ownerGone("notes"));
+  const before = world.platform.texts("ann").length;
+  await world.hear(READ, teo);
+  expect(world.platform.texts("ann").slice(before)).toEqual([expect.stringContaining(say.byToken("notes"))]);
+});
+
+test("a sweep while the clock is far ahead keeps credentials, time zones and memories", async () => {
+  const world = await notesWorld(BY_TOKEN);
+  await world.giveToken("teo");
+  await world.hear("/memory add expires=30d parked on level 3", teo);
+  await world.hear("/remind timezone Asia/Shanghai", ann);
+  const { now } = world.clock;
+  const { credentials, memories, identities } = world.app;
+  world.clock.now = () => now() + 400 * DAY;
+  for (const part of [credentials, memories, identities]) await part.sweep();
+  world.clock.now = now;
+  expect(credentials.countOf(accountOf(world, "teo"))).toBe(1);
+  expect((await world.hear("/memory list", teo))[0]).toContain("level 3");
+  expect((await world.hear("/remind timezone", ann))[0]).toContain("Asia/Shanghai");
 });

@@ -25,6 +25,7 @@ export const core = `
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
     window_start INTEGER NOT NULL DEFAULT 0, -- the first history row that is still sent to the model
     summary TEXT,
+    summary_senders TEXT NOT NULL DEFAULT '[]', -- whose words went into it
     summary_end INTEGER NOT NULL DEFAULT 0, -- the first row that it does not stand for; before window_start after a trim
     started_at INTEGER NOT NULL
   ) STRICT;

@@ -4,7 +4,8 @@ export const reminders = `
     code TEXT NOT NULL, -- what its person calls it, or the name of one of the config's schedules
     account INTEGER REFERENCES accounts ON DELETE CASCADE, -- NULL for a schedule, as is the next
     conversation INTEGER REFERENCES conversations ON DELETE CASCADE,
-    task INTEGER NOT NULL, text TEXT NOT NULL,
+    task INTEGER NOT NULL, text TEXT NOT NULL, door TEXT,
+    failures INTEGER NOT NULL DEFAULT 0,
     written TEXT NOT NULL, timezone TEXT NOT NULL, -- its time, as it was given
     cron TEXT, every_ms INTEGER,
     due_at INTEGER, -- NULL for a schedule that is over
