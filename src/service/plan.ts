@@ -63,8 +63,10 @@ export function planService(configFile: string, { user, allowWrite, path = "" }:
   const writable = outermost([
     folder,
     dirname(realpathSync(configFile)),
-    // Agents and package runners keep their sign-ins and caches there.
-    ...(account.home !== "/" && existsSync(account.home) ? [account.home] : []),
+    // Agents and package runners keep their sign-ins and caches there. A system account's may be someone else's.
+    ...(account.home !== "/" && existsSync(account.home) && statSync(account.home).uid === account.uid
+      ? [account.home]
+      : []),
     ...[server.data_dir, ...workspaces, ...Object.values(mcp).flatMap(({ cwd }) => cwd || [])].map(placed),
     ...allowWrite,
   ]);
@@ -103,14 +105,14 @@ function ownCommand(): string[] {
   return [process.execPath, "--no-env-file", "--no-install", "--config=/dev/null", join(import.meta.dir, "../main.ts")];
 }
 
-function accountFor(configFile: string, user: string | undefined): { name: string; home: string } {
+function accountFor(configFile: string, user: string | undefined): { name: string; uid: number; home: string } {
   if (!Bun.which("getent")) throw new OperatorError("This needs Linux with systemd, and `getent` on PATH.");
   const owner = statSync(configFile).uid;
   if (user === undefined && owner === 0)
     throw new OperatorError(`${configFile} belongs to root. Give it to the user that is to run it, or pass --user.`);
   const key = user ?? String(owner);
   const entry = key ? Bun.spawnSync(["getent", "passwd", "--", key]).stdout.toString() : "";
-  const [name, , , , , home] = entry.split(":");
+  const [name, , uid, , , home] = entry.split(":");
   if (!name || !home) throw new OperatorError(`There is no user "${key}". Create it, or name another with --user.`);
-  return { name, home };
+  return { name, uid: Number(uid), home };
 }
