@@ -18,7 +18,7 @@ const KILLS_UNTIL = 0.4;
 // Thirty seconds stand for the weeks after which a real installation's disk levels off.
 const KEPT_DAYS = 30 / 86_400;
 
-function configFor({ model, network, channels, edition }) {
+export function configFor({ model, network, channels, edition }) {
   const quickRetries = { first_retry_seconds: 0.05, longest_retry_seconds: 0.5 };
   const access = { agent: "assistant", allow_users: ["*"], allow_groups: ["*"] };
   // Another spelling of the address makes a reload replace the channel.
@@ -34,6 +34,12 @@ function configFor({ model, network, channels, edition }) {
       channels.map(({ name, harness }, index) => [name, { ...harness.channel, ...access, proxy: proxy(index) }]),
     ),
   };
+}
+
+export function integrityFaults({ folder }) {
+  using database = new Database(join(folder, "data/turnpike.db"));
+  const [[integrity]] = database.query("PRAGMA integrity_check").values();
+  return integrity === "ok" ? [] : [`the database is damaged: ${integrity}`];
 }
 
 export async function soak({ executable, seed, turns, capMiB, onProgress }) {
@@ -132,9 +138,7 @@ export async function soak({ executable, seed, turns, capMiB, onProgress }) {
     await harassing;
     const code = await end("SIGTERM");
     if (code !== 0) violations.push(`the last life ended with ${code}`);
-    using database = new Database(join(turnpike.folder, "data/turnpike.db"));
-    const [[integrity]] = database.query("PRAGMA integrity_check").values();
-    if (integrity !== "ok") violations.push(`the database is damaged: ${integrity}`);
+    violations.push(...integrityFaults(turnpike));
   } catch (error) {
     abandon(`stopped after ${users.asked} turns: ${error.message}`);
   }

@@ -43,17 +43,9 @@ export async function sweep(services: Services): Promise<void> {
   const beyond = (days: number): [number, number] => store.ages.beyond(days * DAY);
   const daysAgo = (days: number): number => store.ages.ago(days * DAY);
   const newest = (table: string): number => newestId(store, table);
-  // Ids rise with time, so this reads only the old rows. One that a wrong clock dated goes with the next that is old.
-  const lastBefore = (table: string, column: string, days: number): number => {
-    const [after, before] = beyond(days);
-    const find = (condition: string, ...values: number[]): number | undefined =>
-      store.get<{ id: number }>(`SELECT id FROM ${table} WHERE ${condition} LIMIT 1`, ...values)?.id;
-    const young = find(`${column} BETWEEN ? AND ? ORDER BY id`, before, clock.now() + DAY) ?? newest(table) + 1;
-    return find(`id < ? AND ${column} > ? AND ${column} < ? ORDER BY id DESC`, young, after, before) ?? 0;
-  };
 
   const lastMessage = Math.max(
-    lastBefore("messages", "received_at", limits.message_days),
+    lastOld(services, "messages", "received_at", limits.message_days),
     newest("messages") - limits.max_messages,
   );
   await remove(services, "messages", lastMessage, "turn IS NOT NULL");
@@ -61,7 +53,7 @@ export async function sweep(services: Services): Promise<void> {
     "NOT EXISTS (SELECT 1 FROM messages WHERE conversation = turns.conversation AND turn = turns.id)";
   await remove(services, "turns", lastMessage, unreferenced);
   const lastDelivery = Math.max(
-    lastBefore("deliveries", "created_at", limits.message_days),
+    lastOld(services, "deliveries", "created_at", limits.message_days),
     store.get<{ id: number }>("SELECT id FROM deliveries WHERE turn <= ? ORDER BY turn DESC LIMIT 1", lastMessage)
       ?.id ?? 0,
   );
@@ -71,17 +63,17 @@ export async function sweep(services: Services): Promise<void> {
   await remove(
     services,
     "history",
-    lastBefore("history", "written_at", limits.history_days),
+    lastOld(services, "history", "written_at", limits.history_days),
     "NOT EXISTS (SELECT 1 FROM bindings b JOIN sessions s ON s.id = b.session WHERE s.id = history.session AND s.window_start <= history.id)",
   );
   await remove(
     services,
     "sessions",
-    lastBefore("sessions", "started_at", limits.history_days),
+    lastOld(services, "sessions", "started_at", limits.history_days),
     "NOT EXISTS (SELECT 1 FROM bindings WHERE session = sessions.id) AND NOT EXISTS (SELECT 1 FROM history WHERE session = sessions.id)",
   );
 
-  await remove(services, "heard", lastBefore("heard", "received_at", limits.message_days), "true");
+  await remove(services, "heard", lastOld(services, "heard", "received_at", limits.message_days), "true");
 
   const idleSince = beyond(limits.idle_conversation_days);
   const idle = `active_at > ? AND active_at < ? AND NOT EXISTS (SELECT 1 FROM reminders WHERE conversation = conversations.id)
@@ -111,6 +103,16 @@ export async function sweep(services: Services): Promise<void> {
 
   const workspaces = join(config().server.data_dir, "workspaces");
   if (existsSync(workspaces)) await (await import("./leftovers.ts")).removeLeftWorkspaces(store, workspaces);
+}
+
+/** The last id of those older than `days`. One that a wrong clock dated goes with the next that is old. */
+export function lastOld({ store, clock }: Services, table: string, column: string, days: number): number {
+  const [after, before] = store.ages.beyond(days * DAY);
+  const find = (condition: string, ...values: number[]): number | undefined =>
+    store.get<{ id: number }>(`SELECT id FROM ${table} WHERE ${condition} LIMIT 1`, ...values)?.id;
+  // Ids rise with time, so this reads only the old rows.
+  const young = find(`${column} BETWEEN ? AND ? ORDER BY id`, before, clock.now() + DAY) ?? newestId(store, table) + 1;
+  return find(`id < ? AND ${column} > ? AND ${column} < ? ORDER BY id DESC`, young, after, before) ?? 0;
 }
 
 /** Deletes the rows up to `lastId` that meet `condition`, a few in each write. */
