@@ -16,7 +16,6 @@ import { accountIds, type Member, ownSessions, privateConversations } from "./di
 export interface Trace {
   channel: string;
   sender: string;
-  names: string[];
   /** The conversations, other than their own, in which they wrote or were quoted. */
   seenIn: number[];
 }
@@ -69,12 +68,11 @@ export function cutOff(gateway: Gateway, members: Member[], askedThemselves: boo
   return { traces, conversations, sessions, last };
 }
 
-function forgetSender(store: Store, { channel, sender, name }: Member): Trace {
-  const trace: Trace = { channel, sender, names: name ? [name] : [], seenIn: [] };
+function forgetSender(store: Store, { channel, sender }: Member): Trace {
+  const trace: Trace = { channel, sender, seenIn: [] };
   const theirs = `${ON_CHANNEL} AND sender = ?2`;
-  const heard = `SELECT DISTINCT conversation, sender_name AS name FROM heard WHERE ${theirs}`;
-  for (const row of store.all<{ conversation: number; name: string | null }>(heard, channel, sender))
-    learn(trace, row.conversation, row.name);
+  const heard = `SELECT DISTINCT conversation FROM heard WHERE ${theirs}`;
+  for (const row of store.all<{ conversation: number }>(heard, channel, sender)) learn(trace, row.conversation);
   for (const sql of [
     // The empty row still recognises a redelivery.
     `UPDATE heard SET sender = '', sender_name = NULL, text = '', injected = 0, received_at = 0 WHERE ${theirs}`,
@@ -152,7 +150,7 @@ export async function blankMessages({ store }: Gateway, cut: Cut, save: (cut: Cu
         const traces = cut.traces.filter(({ channel }) => channel === row.channel);
         const author = traces.find(({ sender }) => sender === row.sender);
         const event: MessageEvent = JSON.parse(row.event);
-        if (author) learn(author, own.has(row.conversation) ? undefined : row.conversation, event.sender.name);
+        if (author && !own.has(row.conversation)) learn(author, row.conversation);
         if (author || own.has(row.conversation)) theirs.push(blank(store, row.id, event));
         else for (const trace of traces) unquote(store, row, event, trace);
       }
@@ -186,7 +184,7 @@ function removeAnswers(store: Store, messages: number[]): void {
 
 function unquote(store: Store, row: MessageRow, event: MessageEvent, trace: Trace): void {
   if (event.quote?.sender?.id === trace.sender) {
-    learn(trace, row.conversation, event.quote.sender.name);
+    learn(trace, row.conversation);
     event.quote = undefined;
     // A quote's files are numbered after the message's own.
     store.run("DELETE FROM attachments WHERE message = ? AND part >= ?", row.id, event.parts.filter(isMedia).length);
@@ -195,7 +193,6 @@ function unquote(store: Store, row: MessageRow, event: MessageEvent, trace: Trac
   rewriteEvent(store, row.id, event);
 }
 
-function learn({ names, seenIn }: Trace, conversation: number | undefined, name: string | null | undefined): void {
-  if (name && !names.includes(name)) names.push(name);
-  if (conversation !== undefined && !seenIn.includes(conversation)) seenIn.push(conversation);
+function learn({ seenIn }: Trace, conversation: number): void {
+  if (!seenIn.includes(conversation)) seenIn.push(conversation);
 }
