@@ -17,7 +17,7 @@ const GAUGES = {
   "resident MiB": { slack: 4, read: ({ pid }) => ownMemoryMiB(pid, "VmRSS") },
   "private MiB": { slack: 4, read: ({ pid }) => ownMemoryMiB(pid, "RssAnon") },
   descriptors: { slack: 16, read: ({ pid }) => readdirSync(`/proc/${pid}/fd`).length },
-  "disk MiB": { slack: 2, read: ({ folder }) => folderBytes(join(folder, "data")) / MIB },
+  "disk MiB": { slack: 2, followsPace: true, read: ({ folder }) => folderBytes(join(folder, "data")) / MIB },
 };
 const MOST_GROWTH = 1.1;
 
@@ -27,14 +27,17 @@ export const readGauges = (turnpike) =>
 /** `samples` are of one life. Its first third warms up, and its last is compared with the middle one. */
 export function judgeLevels(samples) {
   const third = Math.ceil(samples.length / 3);
-  const levels = {};
+  const thirds = (name) =>
+    [0, 1, 2].map((part) => median(samples.slice(part * third, (part + 1) * third).map((sample) => sample[name])));
+  // Retention goes by age, so a machine that gets faster during the run rightly keeps more.
+  const kept = thirds("mostKept");
+  const levels = { "most turns within the retention time": kept.join(", ") };
   const violations = [];
-  for (const [name, { slack }] of Object.entries(GAUGES)) {
-    const [first, middle, last] = [0, 1, 2].map((part) =>
-      median(samples.slice(part * third, (part + 1) * third).map((sample) => sample[name])),
-    );
-    levels[name] = `${first}, ${middle}, ${last}`;
-    if (last > middle * MOST_GROWTH + slack) violations.push(`${name} did not level off: ${levels[name]}`);
+  for (const [name, { slack, followsPace }] of Object.entries(GAUGES)) {
+    const [, middle, last] = thirds(name);
+    levels[name] = thirds(name).join(", ");
+    const expected = followsPace ? (middle * kept[2]) / kept[1] : middle;
+    if (last > expected * MOST_GROWTH + slack) violations.push(`${name} did not level off: ${levels[name]}`);
   }
   return { levels, violations };
 }

@@ -7,7 +7,7 @@ import { buildTurnpike } from "../support/turnpike.ts";
 import { fullDisk } from "./full-disk.ts";
 import { soak } from "./run.ts";
 
-const MOST_SHOWN = 20;
+const MOST_SHOWN = 50;
 
 const options = new Command("scripts/soak")
   .description("Talks to Turnpike on every platform through reloads, outages and kills. All peers are simulated.")

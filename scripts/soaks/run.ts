@@ -15,8 +15,11 @@ const TURNS_BETWEEN_FAULTS = 400;
 const SAMPLES = 600;
 // Only a long life can show a leak, so kills end after this share of the turns.
 const KILLS_UNTIL = 0.4;
+// A webhook that must first ask its platform something is refused during a fault, and comes again.
+const PROVOKED = /^a request failed: \S+ (answered HTTP 429|did not answer)/;
 // Thirty seconds stand for the weeks after which a real installation's disk levels off.
-const KEPT_DAYS = 30 / 86_400;
+const KEPT_MS = 30_000;
+const KEPT_DAYS = KEPT_MS / 86_400_000;
 
 export function configFor({ model, network, channels, edition }) {
   const quickRetries = { first_retry_seconds: 0.05, longest_retry_seconds: 0.5 };
@@ -47,8 +50,8 @@ export async function soak({ executable, seed, turns, capMiB, onProgress }) {
   const startedAt = performance.now();
   const [model, network, users] = [obligingModel(), faultyNetwork(), new Users(seeded(`${seed} users`))];
   const { below, pick } = seeded(`${seed} faults`);
-  const [violations, samples, faultCounts] = [[], [], {}];
-  let [life, edition, peakMiB, isUp, isOver] = [0, 0, 0, false, false];
+  const [violations, samples, paces, faultCounts] = [[], [], [], {}];
+  let [life, edition, peakMiB, mostKept, isUp, isOver] = [0, 0, 0, 0, false, false];
   const platforms = openChannels({ life: () => life, origin: () => isUp && turnpike.url });
   let channels = platforms.onShift(0);
 
@@ -72,11 +75,15 @@ export async function soak({ executable, seed, turns, capMiB, onProgress }) {
   // The kernel keeps the peak, so none falls between two looks.
   function watch() {
     if (!isUp || isOver) return;
+    paces.push({ at: performance.now(), asked: users.asked });
+    while (paces[0].at < performance.now() - KEPT_MS) paces.shift();
+    mostKept = Math.max(mostKept, users.asked - paces[0].asked);
     peakMiB = Math.max(peakMiB, ownMemoryMiB(turnpike.pid, "VmHWM"));
     if (peakMiB > capMiB) {
       abandon(`resident memory reached ${Math.round(peakMiB)} MiB`);
       end("SIGKILL");
-    } else if (users.asked > turns * (KILLS_UNTIL + samples.length / SAMPLES)) samples.push(readGauges(turnpike));
+    } else if (users.asked > turns * (KILLS_UNTIL + samples.length / SAMPLES))
+      samples.push({ ...readGauges(turnpike), mostKept });
   }
 
   const faults = {
@@ -109,11 +116,15 @@ export async function soak({ executable, seed, turns, capMiB, onProgress }) {
   }
 
   async function isSettled() {
+    // What a platform still offers at a later shift would come after its record has been removed, and count as new.
+    if (channels.some(({ harness }) => harness.unacknowledged() > 0)) return isOver;
     const { stdout } = await turnpike.cli("status", "--json");
     const status = stdout && JSON.parse(stdout);
     if (!status?.turns || status.turns.unanswered > 0 || status.deliveries.queued || status.deliveries.sending)
       return isOver;
-    return channels.every(({ name }) => status.channels.some((channel) => channel.name === name));
+    // A platform may drop what is said to a bot that has no session yet.
+    const ready = status.channels.filter(({ state }) => state === "healthy" || state === "waiting");
+    return channels.every(({ name }) => ready.some((channel) => channel.name === name));
   }
   const settled = () => waitFor("the work to end", isSettled, { seconds: 60, everyMs: 100 });
 
@@ -149,7 +160,9 @@ export async function soak({ executable, seed, turns, capMiB, onProgress }) {
   network.stop();
   await model.stop();
 
-  const errors = turnpike.logs.filter(({ level }) => level !== "INFO" && level !== "WARN");
+  const errors = turnpike.logs.filter(
+    ({ level, message }) => level !== "INFO" && level !== "WARN" && !PROVOKED.test(message),
+  );
   const { levels, violations: growth } = judgeLevels(samples);
   return {
     tallies: {

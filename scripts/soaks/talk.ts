@@ -74,12 +74,13 @@ export class Users {
   review() {
     for (const { name, harness, id, questions } of this.#chats) {
       const seen = new Set();
+      const copiesOf = (number) => harness.chat(id).shown.filter(({ text }) => text.includes(`end${number}x`));
       for (const { text, marked } of harness.chat(id).shown) {
         for (const number of [...text.matchAll(ENDING)].map((match) => Number(match[1]))) {
           const complain = (fault) => this.violations.push(`${name}, chat ${id}: answer ${number} ${fault}`);
           if (!questions.has(number)) complain("belongs to another chat");
           else if (seen.has(number) && marked) this.counts["marked repeats"]++;
-          else if (seen.has(number)) complain("was repeated with no mark");
+          else if (seen.has(number)) complain(`was repeated with no mark: ${JSON.stringify(copiesOf(number))}`);
           seen.add(number);
         }
       }
