@@ -27,8 +27,8 @@ export interface Recipe {
   write(path: string): Call;
   /** Whether the preset has that call refused outright, and not asked about. */
   sandboxed?: boolean;
-  /** The call by which its model uses a tool of Turnpike's. Absent if it takes no MCP server. */
-  mcp?(tool: string, input: object): Call;
+  /** The calls by which its model uses a tool of Turnpike's. Absent if it takes no MCP server. */
+  mcp?(tool: string, input: object): Call[];
   asksForMcp?: boolean;
   /** Whether it can go on with a session in a new process. */
   resumes: boolean;

@@ -151,8 +151,8 @@ const checks = {
 };
 
 async function saveMemory(bot, { mcp, asksForMcp, shell }: Recipe) {
-  const call = mcp ? mcp("memory_add", { text: FACT }) : shell(`turnpike mem set "${FACT}"`);
-  bot.say(`Remember that ${FACT}.`, call, "Saved.");
+  const calls = mcp ? mcp("memory_add", { text: FACT }) : [shell(`turnpike mem set "${FACT}"`)];
+  bot.say(`Remember that ${FACT}.`, ...calls, "Saved.");
   if (!mcp || asksForMcp) bot.decide(await bot.request(), "Allow");
   assert.ok((await bot.heard()).includes("Saved."));
   const result = JSON.stringify(bot.asked().body.messages.findLast(({ role }) => role === "tool"));

@@ -60,7 +60,7 @@ const needs = {
 const current: Recipe = {
   ...bridged,
   setUp: ({ modelUrl }) => ({ env: variables(modelUrl) }),
-  mcp: (tool, input) => ({ name: `mcp__turnpike__${tool}`, input }),
+  mcp: (tool, input) => [{ name: `mcp__turnpike__${tool}`, input }],
   resumes: true,
   reportsCalls: true,
 };

@@ -30,7 +30,7 @@ const recipe: Recipe = {
   }),
   shell: (command) => ({ name: "bash", input: { command, description: "Tends the jar" } }),
   write: (filePath) => ({ name: "write", input: { filePath, content: "Honey" } }),
-  mcp: (tool, input) => ({ name: `turnpike_${tool}`, input }),
+  mcp: (tool, input) => [{ name: `turnpike_${tool}`, input }],
   resumes: true,
   streams: true,
   reportsCalls: true,

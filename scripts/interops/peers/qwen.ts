@@ -18,7 +18,11 @@ const recipe: Recipe = {
   }),
   shell: (command) => ({ name: "run_shell_command", input: { command, description: "Tends the jar" } }),
   write: (file_path) => ({ name: "write_file", input: { file_path, content: "Honey" } }),
-  mcp: (tool, input) => ({ name: "tool_call", input: { name: `mcp__turnpike__${tool}`, arguments: input } }),
+  mcp: (tool, input) => [
+    // Newer releases refuse a tool that the model has not looked up.
+    { name: "tool_search", input: { query: `select:mcp__turnpike__${tool}` } },
+    { name: "tool_call", input: { name: `mcp__turnpike__${tool}`, arguments: input } },
+  ],
   asksForMcp: true,
   resumes: true,
   streams: true,

@@ -13,7 +13,12 @@ const PRESETS: Record<string, Preset> = {
     command: ["opencode", "acp"],
     env: { OPENCODE_PERMISSION: '{"bash":"ask","edit":"ask","webfetch":"ask","external_directory":"ask"}' },
   },
-  qwen: { command: ["qwen", "--acp"], flag: ["--approval-mode", "default"] },
+  qwen: {
+    command: ["qwen", "--acp"],
+    flag: ["--approval-mode", "default"],
+    // Newer releases would begin a process's first turn before they have Turnpike's tools.
+    env: { QWEN_CODE_LEGACY_MCP_BLOCKING: "1" },
+  },
   // It asks only to leave its sandbox, so the sandbox is made to forbid every write.
   dsh: { command: ["dsh", "--profile", "acp"], env: { DSH_PERMISSION_MODE: "read-only" } },
 };
