@@ -46,18 +46,21 @@ async function watch(context, origin) {
   return faults;
 }
 
-/** A browser with an empty profile, at `link`. */
-export async function openBrowser({ use }, link) {
+/** Gives a function that opens a link in a window of its own, with an empty profile. */
+export async function launchBrowser({ use }) {
   const { chromium } = await import("playwright-core");
   // The script's own handlers end it on a signal, and Playwright ends the browser at exit.
   const signals = { handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false };
   const browser = await chromium.launch({ executablePath: chromiumPath(), args: FLAGS, ...signals });
+  use({ [Symbol.asyncDispose]: () => browser.close() });
+  return (link) => openWindow(browser, use, link);
+}
+
+async function openWindow(browser, use, link) {
   const context = await browser.newContext({ locale: "en-US", viewport: { width: 1280, height: 900 } });
   const faults = await watch(context, new URL(link).origin);
-  use({
-    logs: { slice: (from) => faults.slice(from).map((message) => ({ message })) },
-    [Symbol.asyncDispose]: () => browser.close(),
-  });
+  const tolerated = [];
+  use({ logs: { slice: (from) => faults.slice(from).map((message) => ({ message })) }, [Symbol.dispose]() {} });
   const page = await context.newPage();
   await page.goto(link);
 
@@ -74,10 +77,15 @@ export async function openBrowser({ use }, link) {
       const fault = await waitFor(`the fault ${pattern}`, () => faults.find((each) => pattern.test(each)));
       faults.splice(faults.indexOf(fault), 1);
     },
+    /** For a fault that the check causes on purpose, and that a page meets as often as it happens to poll. */
+    tolerate: (pattern) => void tolerated.push(pattern),
     async assertNoFault() {
       // Events come in order, so all that the page has done is known once this is back.
       await page.evaluate(() => new Promise(requestAnimationFrame));
-      assert.deepEqual(faults, []);
+      assert.deepEqual(
+        faults.filter((fault) => !tolerated.some((pattern) => pattern.test(fault))),
+        [],
+      );
     },
   };
 }

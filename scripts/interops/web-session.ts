@@ -5,7 +5,7 @@ import { modelSimulator } from "../../test/simulators/model.ts";
 import { telegramSimulator } from "../../test/simulators/telegram.ts";
 import { prepareTurnpike } from "../support/turnpike.ts";
 import { waitFor } from "../support/wait.ts";
-import { openBrowser } from "./browser.ts";
+import { launchBrowser } from "./browser.ts";
 
 export const ADMIN = "5001";
 export const STRANGER = "5002";
@@ -53,7 +53,7 @@ async function start(turnpike) {
 
 /**
  * Makes a check of `steps`, which also fails on any fault in the browser and any request to another host.
- * Its `open` starts Turnpike on a config, or on none, and signs in.
+ * Its `open` starts Turnpike on a config, or on none, and signs in. `browse` opens another sign-in link.
  */
 export function inBrowser(steps) {
   return async (context) => {
@@ -63,20 +63,28 @@ export function inBrowser(steps) {
     use({ [Symbol.dispose]: tg.stop });
     use({ [Symbol.asyncDispose]: model.stop });
     const outside = use(deadEnd());
-    let browser: Awaited<ReturnType<typeof openBrowser>>;
+    const windows = [];
+    let openWindow: Awaited<ReturnType<typeof launchBrowser>>;
+
+    async function browse(link) {
+      openWindow ??= await launchBrowser(context);
+      const window = await openWindow(link);
+      windows.push(window);
+      await window.page.getByRole("navigation").waitFor();
+      return window;
+    }
 
     async function open(config?, env = {}) {
       const turnpike = use(prepareTurnpike({ executable, config, env: { ...env, ...outside.env } }));
       await start(turnpike);
       const printed = () => turnpike.logs.map(({ message }) => /^Open the web UI.*: (http\S+)$/.exec(message)?.[1]);
       const link = await waitFor("the sign-in link", () => printed().find(Boolean));
-      browser = await openBrowser(context, link);
-      await browser.page.getByRole("navigation").waitFor();
-      return { ...browser, turnpike, link, configText: () => readFileSync(turnpike.configFile, "utf8") };
+      return { ...(await browse(link)), turnpike, link, configText: () => readFileSync(turnpike.configFile, "utf8") };
     }
 
-    await steps({ use, tg, model, open });
-    await browser.assertNoFault();
+    const note = await steps({ executable, use, tg, model, open, browse });
+    for (const window of windows) await window.assertNoFault();
     assert.deepEqual(outside.requests, []);
+    return note;
   };
 }

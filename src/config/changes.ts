@@ -4,6 +4,7 @@ import { MASK } from "../runtime/redactor.ts";
 import { brokenNames, IMPLICIT_AGENT } from "./cross-check.ts";
 import { isChangeable, pathOf, revisionOf, tidied } from "./entries.ts";
 import { isProgram } from "./features/external-agents.ts";
+import { roomErrors } from "./features/rooms.ts";
 import { type Editable, fieldsOf, shapeOf } from "./forms.ts";
 import { parseReference, secretName } from "./references.ts";
 import { NAME, NAME_RULE } from "./schema.ts";
@@ -87,7 +88,7 @@ export function applyChange(document: Values, change: Change, definitions: reado
 
 /** Names each table that still refers to the one that was just taken out of `document`. */
 function checkUnused(document: Values, name: string): void {
-  const users = [...brokenNames(document)]
+  const users = [...brokenNames(document), ...roomErrors(document)]
     .filter(({ path }) => valueAt(document, path) === name)
     .map(({ path: [group = "", owner = ""] }) => {
       const { channel, chat } = valueAt(document, [group, owner]) as Values;

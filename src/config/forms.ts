@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { type Definition, secretRule } from "../contract/index.ts";
 import { mixedAgents } from "./cross-check.ts";
+import { relay } from "./features/rooms.ts";
 import { schemas } from "./schema.ts";
 import { bare, type Shape, type Values } from "./tables.ts";
 
 /** The tables that can be edited from outside the file. `[mcp]` and `[hooks]` name programs, so are not among them. */
-export const EDITABLE = ["models", "agents", "channels", "links", "server"] as const;
+export const EDITABLE = ["models", "agents", "channels", "links", "relays", "server"] as const;
 export type Editable = (typeof EDITABLE)[number];
 
 /** One setting, as a form needs it. */
@@ -76,6 +77,7 @@ export function shapeOf(group: Editable, definition?: Definition): Shape {
     agents: schemas.agent.shape,
     channels: { ...schemas.channel.shape, ...definition?.settings.shape },
     links: schemas.link.shape,
+    relays: relay.shape,
     server: { language, timezone, public_url },
   };
   return shapes[group];

@@ -92,9 +92,9 @@ async function checkFormat({ redactor }: Gateway, { key, value, rule }: NewSecre
 
 /** A secret that is missing would only park its owner. One that a QR login is about to fetch is no fault. */
 function checkMissing({ liveConfig }: Gateway, { group, name, revision, secrets = {} }: Change): void {
-  const owner = group === "channels" || group === "models" ? liveConfig.current[group].get(name) : undefined;
+  const owner = group === "links" || group === "server" ? undefined : liveConfig.current[group].get(name);
   if (owner && "definition" in owner && owner.definition.logins?.some(({ requires }) => !requires?.length)) return;
-  for (const [key, { fault }] of Object.entries(owner?.secrets ?? {})) {
+  for (const [key, { fault }] of Object.entries(owner && "secrets" in owner ? owner.secrets : {})) {
     if (fault && (key in secrets || revision === null)) throw new BadField(key, "is missing.");
   }
 }

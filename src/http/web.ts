@@ -12,12 +12,16 @@ import { chatRoutes } from "./api/chat.ts";
 import { configRoutes } from "./api/config.ts";
 import { memoryRoutes } from "./api/memories.ts";
 import { modelRoutes } from "./api/models.ts";
+import { navigationRoutes } from "./api/navigation.ts";
 import { overviewRoutes } from "./api/overview.ts";
 import { peopleRoutes } from "./api/people.ts";
 import { reminderRoutes } from "./api/reminders.ts";
 import { requestRoutes } from "./api/requests.ts";
+import { roomRoutes } from "./api/rooms.ts";
 import { bodyUpTo, type Refusal, Refused, type WebEnv } from "./api/shared.ts";
+import { sharedRoomRoutes } from "./api/shared-rooms.ts";
 import { signInRoute, signInsRoutes } from "./api/sign-in.ts";
+import { simulationRoutes } from "./api/simulations.ts";
 import { authenticate, knownHostsOnly, ownSiteOnly } from "./guards.ts";
 
 /** A new area of the API is one line here, and is then behind sign-in and known to the page's typed client. */
@@ -36,11 +40,15 @@ function apiRoutes(gateway: Gateway) {
     .route("/config", configRoutes(gateway))
     .route("/models", modelRoutes(gateway))
     .route("/channels", channelRoutes(gateway))
+    .route("/simulations", simulationRoutes(gateway))
     .route("/activity", activityRoutes(gateway))
     .route("/people", peopleRoutes(gateway))
     .route("/memories", memoryRoutes(gateway))
     .route("/reminders", reminderRoutes(gateway))
     .route("/requests", requestRoutes(gateway))
+    .route("/rooms", roomRoutes(gateway))
+    .route("/shared-rooms", sharedRoomRoutes(gateway))
+    .route("/navigation", navigationRoutes(gateway))
     .route("/chat", chatRoutes(gateway));
 }
 

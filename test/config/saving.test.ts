@@ -364,7 +364,18 @@ describe("external agents", () => {
     // A new one that does name any of them belongs in FIXED, in src/config/forms.ts.
     expect(new Set(free)).toEqual(
       new Set([
-        ...["base_url", "public_url", "model", "prompt", "tools", "auto_approve", "workspace", "chat", "organization"],
+        ...[
+          "base_url",
+          "url",
+          "public_url",
+          "model",
+          "prompt",
+          "tools",
+          "auto_approve",
+          "workspace",
+          "chat",
+          "organization",
+        ],
         ...["admins", "allow_users", "allow_groups", "block_users", "block_groups"],
         ...["timezone", "hours", "hours_timezone"],
       ]),

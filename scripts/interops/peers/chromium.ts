@@ -7,6 +7,7 @@ import { assertOnlyText, button, errorBeside, field, MARKUP, shows } from "../br
 import { ADMIN, inBrowser, STRANGER, telegram, withModel } from "../web-session.ts";
 import { editingChecks } from "./chromium-editing.ts";
 import { recordChecks } from "./chromium-records.ts";
+import { roomChecks } from "./chromium-rooms.ts";
 import { scanningChecks } from "./chromium-scanning.ts";
 
 const SCRIPT_LINKS = '[one](javascript:alert(3)) <javascript:alert(4)> <a href="javascript:alert(5)">two</a>';
@@ -256,4 +257,4 @@ const checks = {
   }),
 };
 
-export const chromium = { checks: { ...checks, ...editingChecks, ...recordChecks, ...scanningChecks } };
+export const chromium = { checks: { ...checks, ...editingChecks, ...recordChecks, ...roomChecks, ...scanningChecks } };

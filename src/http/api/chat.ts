@@ -62,7 +62,7 @@ export function chatRoutes(gateway: Gateway) {
         const tell = (event: ChatEvent): Promise<void> => stream.writeSSE({ data: JSON.stringify(event) });
         const ended = new AbortController();
         waiting?.finally(() => ended.abort());
-        for (let shown = 0; waiting && !ended.signal.aborted; ) {
+        for (let shown = 0; waiting && !ended.signal.aborted;) {
           if (answer.length > shown)
             await tell({ html: renderMarkdown(answer, pageDialect, UNLIMITED)[0]?.markup ?? "" });
           shown = answer.length;

@@ -38,7 +38,7 @@ export function configRoutes(gateway: Gateway) {
     return saved;
   };
   const isSet: EntrySources["isSet"] = (group, name, key) => {
-    const owner = group === "models" || group === "channels" ? liveConfig.current[group].get(name) : undefined;
+    const owner = group === "links" || group === "server" ? undefined : liveConfig.current[group].get(name);
     return Boolean(valueAt(owner, [key]) || valueAt(owner, ["settings", key]));
   };
 

@@ -1,7 +1,8 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { isBuiltIn } from "../../channels/built-in.ts";
-import { NAME, NAME_RULE } from "../../config/schema.ts";
+import { BadField, checkName } from "../../config/changes.ts";
+import { parseChat, roomErrors } from "../../config/features/rooms.ts";
 import type { Conversation } from "../../contract/index.ts";
 import type { Gateway } from "../../gateway.ts";
 import { linkOf } from "../../inbox/access.ts";
@@ -41,16 +42,20 @@ const line = (longest: number): z.ZodString =>
     .trim()
     .max(longest)
     .overwrite((text) => text.toWellFormed());
+const chat = line(512).refine(
+  (text) => ![undefined, "*"].includes(parseChat(text)?.chat),
+  'Name one chat, as "CHANNEL/CHAT".',
+);
 const form = z.strictObject({
   title: line(200).min(1).optional(),
   chats: z
-    .array(z.strictObject({ chat: line(512), label: line(64).optional() }))
+    .array(z.strictObject({ chat, label: line(64).optional() }))
     .max(100)
     .optional(),
   share_private: z.boolean().optional(),
   share_external_agents: z.boolean().optional(),
 });
-const newRoom = form.extend({ name: z.string().max(64).regex(NAME, NAME_RULE) });
+const newRoom = form.extend({ name: z.string() });
 
 const editing = (): Promise<typeof import("../../rooms/editing.ts")> => import("../../rooms/editing.ts");
 
@@ -92,13 +97,19 @@ export function roomRoutes(gateway: Gateway) {
     .get("/-/chats", (c) => c.json({ chats: attachableChats(gateway) }))
     .post("/", valid("json", newRoom), async (c) => {
       const { name, ...values } = c.req.valid("json");
+      checkName(name);
+      if (gateway.config().rooms.has(name))
+        throw new Refused(409, "There is a room of that name already.", { name: "Another room has this name." });
+      checkChats(gateway, values);
       await edit(({ addRoom }) => addRoom(gateway, name, values));
       return c.json({ name });
     })
     .get("/:room", async (c) => c.json(await answering(() => rooms().view(OWNER, c.req.param("room")))))
     .patch("/:room", valid("json", form), async (c) => {
-      await edit(({ editRoom }) => editRoom(gateway, c.req.param("room"), c.req.valid("json")));
-      return c.json({ name: c.req.param("room") });
+      const [name, values] = [c.req.param("room"), c.req.valid("json")];
+      checkChats(gateway, values);
+      await edit(({ editRoom }) => editRoom(gateway, name, values));
+      return c.json({ name });
     })
     .delete("/:room", async (c) => {
       await edit(({ removeRoom }) => removeRoom(gateway, c.req.param("room")));
@@ -118,6 +129,22 @@ export function roomRoutes(gateway: Gateway) {
       await edit(({ unshareRoom }) => unshareRoom(gateway, c.req.param("room")));
       return c.json({ name: c.req.param("room") });
     });
+}
+
+/** The config's own check, asked beforehand, since its errors give a line of the file and a form needs a field. */
+function checkChats({ liveConfig }: Gateway, { chats = [] }: z.output<typeof form>): void {
+  const { agents, channels, links } = liveConfig.current;
+  const ids = chats.map(({ chat }) => chat);
+  const labels = Object.fromEntries(chats.flatMap(({ chat, label }) => (label ? [[chat, label]] : [])));
+  const tables = { agents: Object.fromEntries(agents), channels: Object.fromEntries(channels), links };
+  const [finding] = roomErrors({ ...tables, rooms: { room: { chats: ids, labels } } });
+  if (!finding) return;
+  const [, , list, key] = finding.path;
+  const field = list === "chats" ? `chats.${key}.chat` : `chats.${ids.indexOf(String(key))}.label`;
+  throw new BadField(
+    field,
+    `"${list === "chats" ? ids[Number(key)] : labels[String(key)]}" ${finding.message}. ${finding.cure}`,
+  );
 }
 
 interface AttachableChat extends Pick<Conversation, "chat" | "title"> {

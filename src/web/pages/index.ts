@@ -11,9 +11,12 @@ import { Overview } from "./overview.tsx";
 import { People } from "./people.tsx";
 import { Reminders } from "./reminders.tsx";
 import { Requests } from "./requests.tsx";
+import { Rooms } from "./rooms.tsx";
 import { Settings } from "./settings.tsx";
 import { Setup } from "./setup.tsx";
-import { Agents, Links, Models } from "./tables.tsx";
+import { Shared } from "./shared.tsx";
+import { Simulations } from "./simulations.tsx";
+import { Agents, Links, Models, Relays } from "./tables.tsx";
 
 export type PageName = keyof Words["pages"];
 
@@ -27,6 +30,8 @@ interface Page {
 export const pages: Record<PageName, Page> = {
   overview: { group: "daily", icon: "grid", View: Overview },
   chat: { group: "daily", icon: "bubble", View: Chat },
+  rooms: { group: "daily", icon: "door", View: Rooms },
+  shared: { group: "daily", icon: "share", View: Shared },
   activity: { group: "daily", icon: "pulse", View: Activity },
   requests: { group: "daily", icon: "key", View: Requests },
   people: { group: "users", icon: "person", View: People },
@@ -37,6 +42,8 @@ export const pages: Record<PageName, Page> = {
   models: { group: "setup", icon: "chip", View: Models },
   agents: { group: "setup", icon: "face", View: Agents },
   links: { group: "setup", icon: "arrows", View: Links },
+  relays: { group: "setup", icon: "tower", View: Relays },
+  simulations: { group: "setup", icon: "flask", View: Simulations },
   settings: { group: "setup", icon: "sliders", View: Settings },
   setup: { group: "setup", icon: "flag", View: Setup },
 };

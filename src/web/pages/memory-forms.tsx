@@ -1,59 +1,17 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { MemoryView, MemoryWords } from "../../http/api/memories.ts";
 import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { dateTime } from "../format.ts";
-import { useAction } from "../hooks.ts";
-import { Button, CheckField, Form, type Option, RequestButton, SelectField, TextField } from "../parts/controls.tsx";
+import { CheckField, type Option, RequestButton, SelectField, TextField } from "../parts/controls.tsx";
+import { DialogForm, type DialogFormProps, type Errors } from "../parts/dialog-form.tsx";
 import { useChannelOptions } from "../parts/filters.tsx";
-import { Failure } from "../parts/notices.tsx";
 
 export const oneMemory = api.memories[":id"];
 export const fetchWords = (id: number): Promise<MemoryWords> => ask(oneMemory.$get({ param: { id: String(id) } }));
 
 const WIDE_SCOPES = ["agent", "channel", "global"] as const;
-
-type Errors = Record<string, string | undefined>;
-
-interface Props {
-  close(): void;
-  onChange(): Promise<void>;
-}
-
-interface FrameProps extends Props {
-  verb: string;
-  done: string;
-  submit(): Promise<unknown>;
-  children(errors: Errors): ComponentChildren;
-}
-
-function Frame({ verb, done, submit, close, onChange, children }: FrameProps): VNode {
-  const t = useWords();
-  const { announce } = useServer();
-  const action = useAction();
-  const errors = action.error?.fields ?? {};
-  const save = async (): Promise<void> => {
-    await submit();
-    close();
-    announce(done);
-    await onChange();
-  };
-  return (
-    <Form action={action} submit={save}>
-      {children(errors)}
-      <div class="footer stack tight">
-        <Failure error={Object.keys(errors).length > 0 ? undefined : action.error} />
-        <div class="row">
-          <Button submit kind="primary" busy={action.busy}>
-            {verb}
-          </Button>
-          <Button onClick={close}>{t.common.cancel}</Button>
-        </div>
-      </div>
-    </Form>
-  );
-}
 
 interface Readers {
   scope: (typeof WIDE_SCOPES)[number];
@@ -141,14 +99,14 @@ function useContent(memory?: MemoryView): [Typed, (errors: Errors) => VNode, (er
   return [{ ...typed, expires: typed.expires?.trim() || undefined }, text, rest];
 }
 
-export function AddMemory(props: Props): VNode {
+export function AddMemory(props: DialogFormProps): VNode {
   const t = useWords();
   const [content, textField, otherFields] = useContent();
   const [readers, readerFields] = useReaders();
   const [name, setName] = useState("");
   const json = { text: "", ...content, ...readers, name: name.trim() || undefined };
   return (
-    <Frame {...props} verb={t.common.add} done={t.form.saved} submit={() => ask(api.memories.$post({ json }))}>
+    <DialogForm {...props} verb={t.common.add} done={t.form.saved} submit={() => ask(api.memories.$post({ json }))}>
       {(errors) => (
         <>
           {textField(errors)}
@@ -168,33 +126,33 @@ export function AddMemory(props: Props): VNode {
           </details>
         </>
       )}
-    </Frame>
+    </DialogForm>
   );
 }
 
-export function EditMemory({ memory, ...props }: Props & { memory: MemoryView }): VNode {
+export function EditMemory({ memory, ...props }: DialogFormProps & { memory: MemoryView }): VNode {
   const t = useWords();
   const [json, textField, otherFields] = useContent(memory);
   const submit = (): Promise<unknown> => ask(oneMemory.$patch({ param: { id: String(memory.id) }, json }));
   return (
-    <Frame {...props} verb={t.common.save} done={t.form.saved} submit={submit}>
+    <DialogForm {...props} verb={t.common.save} done={t.form.saved} submit={submit}>
       {(errors) => [textField(errors), otherFields(errors)]}
-    </Frame>
+    </DialogForm>
   );
 }
 
-export function ShareMemory({ memory, ...props }: Props & { memory: MemoryView }): VNode {
+export function ShareMemory({ memory, ...props }: DialogFormProps & { memory: MemoryView }): VNode {
   const t = useWords();
   const [json, readerFields] = useReaders(memory);
   const submit = (): Promise<unknown> => ask(oneMemory.share.$post({ param: { id: String(memory.id) }, json }));
   return (
-    <Frame {...props} verb={t.memory.share} done={t.memory.shared} submit={submit}>
+    <DialogForm {...props} verb={t.memory.share} done={t.memory.shared} submit={submit}>
       {(errors) => (
         <>
           <p>{t.memory.shareWarning}</p>
           {readerFields(errors)}
         </>
       )}
-    </Frame>
+    </DialogForm>
   );
 }

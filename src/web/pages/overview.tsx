@@ -3,7 +3,7 @@ import { isSetUp } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { relative, wordFor } from "../format.ts";
 import { Charts } from "../parts/charts.tsx";
-import { CauseAndCure, HealthBadge } from "../parts/health.tsx";
+import { CauseAndCure, HealthBadge, relayHealth } from "../parts/health.tsx";
 import { Badge, Notice, Problems, Section, type Tone } from "../parts/notices.tsx";
 import { hrefOf } from "../route.ts";
 import { ModelLoad } from "./tables.tsx";
@@ -13,7 +13,7 @@ const MCP_TONES = { idle: "calm", starting: "calm", running: "good", failed: "ba
 export function Overview(): VNode {
   const t = useWords();
   const { status, forms } = useServer();
-  const { ok, channels, models, mcp, turns, now } = status;
+  const { ok, channels, models, mcp, relays, turns, now } = status;
   return (
     <>
       <p class="row">
@@ -59,6 +59,23 @@ export function Overview(): VNode {
               ))}
             </ul>
           </Section>
+          {relays && (
+            <Section title={t.pages.relays}>
+              <ul class="list">
+                {relays.map((relay) => (
+                  <Line
+                    key={relay.name}
+                    name={relay.name}
+                    page="relays"
+                    note={relay.account ?? ""}
+                    badge={<HealthBadge {...relayHealth(relay)} />}
+                  >
+                    <CauseAndCure {...relayHealth(relay)} />
+                  </Line>
+                ))}
+              </ul>
+            </Section>
+          )}
           {mcp.length > 0 && (
             <Section title={t.overview.mcp}>
               <ul class="list">

@@ -6,7 +6,7 @@ import { dateTime } from "../format.ts";
 import { useLoad } from "../hooks.ts";
 import { ConfirmButton } from "../parts/controls.tsx";
 import { ChannelFilter, filterIn, SearchField } from "../parts/filters.tsx";
-import { handleOf, Listing } from "../parts/listing.tsx";
+import { handleOf, isOperator, Listing } from "../parts/listing.tsx";
 import { Badge, Notice } from "../parts/notices.tsx";
 import { hrefOf, type Route } from "../route.ts";
 import { BlockButton } from "../settings/lists.tsx";
@@ -57,8 +57,7 @@ interface PersonProps extends PersonView {
 function Person({ person, accounts, erasing, compacts, onChange }: PersonProps): VNode {
   const t = useWords();
   const [account = ""] = accounts.map(handleOf);
-  const isOperator = accounts.some(({ channel }) => channel in t.builtIn);
-  const name = isOperator ? t.listing.operator : (accounts.find((each) => each.name)?.name ?? account);
+  const name = accounts.some(isOperator) ? t.listing.operator : (accounts.find((each) => each.name)?.name ?? account);
   const erase = (): Promise<unknown> =>
     ask(api.people.erase.$post({ json: { account, confirm: true } })).then(onChange);
   return (

@@ -6,13 +6,13 @@ import type { Diagnosis } from "../../reports/doctor.ts";
 import { useServer, useWords } from "../context.ts";
 import { amount, wordFor } from "../format.ts";
 import { RequestButton } from "../parts/controls.tsx";
-import { Findings, runTest } from "../parts/health.tsx";
+import { CauseAndCure, Findings, HealthBadge, relayHealth, runTest } from "../parts/health.tsx";
 import { Badge, Card, ConfigNotice, type Fact, Facts, Notice } from "../parts/notices.tsx";
 import { hrefOf } from "../route.ts";
 import { describe, forKindOfAgent, listOf } from "../settings/draft.ts";
 import { EditButton, RemoveButton } from "../settings/editor.tsx";
 
-type Group = "models" | "agents" | "links";
+type Group = "models" | "agents" | "links" | "relays";
 
 function Table({ group, children }: { group: Group; children: VNode[] }): VNode {
   const words = useWords().tables[group];
@@ -146,6 +146,32 @@ export function Links(): VNode {
         const keys = ["agent", "respond", "history", "allow_users", "hours"];
         // By position, so that a card and its focus outlast a change of chat.
         return <EntryCard key={entry.name} group="links" title={title} entry={entry} keys={keys} />;
+      })}
+    </Table>
+  );
+}
+
+export function Relays(): VNode {
+  const t = useWords();
+  const { status, config } = useServer();
+  return (
+    <Table group="relays">
+      {(config?.entries.relays ?? []).map((entry) => {
+        const relay = status.relays?.find(({ name }) => name === entry.name);
+        const health = relay && relayHealth(relay);
+        return (
+          <EntryCard
+            key={entry.name}
+            group="relays"
+            title={entry.name}
+            entry={entry}
+            keys={["url"]}
+            aside={health && <HealthBadge {...health} />}
+          >
+            {relay?.account && <Facts facts={[[t.tables.relays.account, relay.account]]} />}
+            {health && <CauseAndCure {...health} />}
+          </EntryCard>
+        );
       })}
     </Table>
   );

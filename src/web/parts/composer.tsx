@@ -13,10 +13,11 @@ interface Props {
   /** Resolves once the message is stored. */
   send(text: string, files: File[]): Promise<void>;
   /** Further buttons. */
-  children: ComponentChildren;
+  children?: ComponentChildren;
+  textOnly?: boolean;
 }
 
-export function Composer({ send, children }: Props): VNode {
+export function Composer({ send, children, textOnly }: Props): VNode {
   const t = useWords();
   const [text, setText] = useState("");
   const [files, setFiles] = useState<File[]>([]);
@@ -25,7 +26,7 @@ export function Composer({ send, children }: Props): VNode {
   const picker = useRef<HTMLInputElement>(null);
 
   const attach = (chosen: FileList | null | undefined): boolean => {
-    const added = [...(chosen ?? [])];
+    const added = textOnly ? [] : [...(chosen ?? [])];
     setFiles((earlier) => [...earlier, ...added]);
     return added.length > 0;
   };
@@ -75,9 +76,11 @@ export function Composer({ send, children }: Props): VNode {
         ))}
       </ul>
       <div class="writing">
-        <Button kind="quiet" label={t.chat.attach} onClick={() => picker.current?.click()}>
-          <Icon name="clip" />
-        </Button>
+        {!textOnly && (
+          <Button kind="quiet" label={t.chat.attach} onClick={() => picker.current?.click()}>
+            <Icon name="clip" />
+          </Button>
+        )}
         <input
           ref={picker}
           type="file"

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Health } from "../../channels/channel.ts";
+import type { RelayState } from "../../gateway.ts";
 import type { Claim } from "../../inbox/claims.ts";
 import type { Diagnosis } from "../../reports/doctor.ts";
 import { api, ask } from "../api.ts";
@@ -7,6 +8,8 @@ import { useServer, useWords } from "../context.ts";
 import { relative } from "../format.ts";
 import { Copyable, OutsideLink } from "./controls.tsx";
 import { Badge, Notice, type Tone } from "./notices.tsx";
+
+type Trouble = Pick<Health, "state" | "cause" | "cure">;
 
 const TONES: Record<Health["state"], Tone> = {
   starting: "calm",
@@ -21,7 +24,13 @@ export function HealthBadge({ state }: Pick<Health, "state">): VNode {
   return <Badge tone={TONES[state]}>{useWords().health[state]}</Badge>;
 }
 
-export function CauseAndCure({ state, cause, cure }: Health): VNode | null {
+/** A relay's state, as a channel's would be told. One that is online may still have left something unpublished. */
+export function relayHealth({ state, cause, cure }: RelayState): Trouble {
+  const states = { connecting: "starting", online: "healthy", retrying: "retrying", parked: "parked" } as const;
+  return { state: states[state], cause, cure };
+}
+
+export function CauseAndCure({ state, cause, cure }: Trouble): VNode | null {
   const t = useWords();
   if (!cause && !cure) return null;
   return (

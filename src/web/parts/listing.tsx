@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Who } from "../../http/api/listings.ts";
 import { useWords } from "../context.ts";
 import { wordFor } from "../format.ts";
@@ -30,7 +30,7 @@ interface Props<Item> {
 
 /** One page at a time, so that every entry on show is live, old ones too. */
 export function Listing<Item>(props: Props<Item>): VNode {
-  return <Pages key={JSON.stringify([props.filter, props.version])} {...props} />;
+  return <Pages key={JSON.stringify(props.filter)} {...props} />;
 }
 
 function Pages<Item>({ label, filter, none, everyMs = POLL_MS, fetchPage, children, ...given }: Props<Item>): VNode {
@@ -38,9 +38,10 @@ function Pages<Item>({ label, filter, none, everyMs = POLL_MS, fetchPage, childr
   const words = given.words ?? t.listing;
   const [cursors, setCursors] = useState<string[]>([]);
   const cursor = cursors.at(-1);
+  useEffect(() => setCursors([]), [given.version]);
   const { data, error, reload } = useLoad(
     async () => ({ cursor, ...(await gather(fetchPage, cursor)) }),
-    [cursor],
+    [cursor, given.version],
     () => everyMs,
   );
   const older = data?.cursor === cursor ? data?.older : undefined;
@@ -68,11 +69,16 @@ export function handleOf({ channel, sender }: Pick<Who, "channel" | "sender">): 
   return `${channel}:${sender}`;
 }
 
+/** The other accounts on a built-in channel are rooms' guests. */
+export function isOperator({ channel, sender }: Pick<Who, "channel" | "sender">): boolean {
+  return channel.startsWith("@") && sender === "operator";
+}
+
 /** A name is whatever its owner chose, so the account always stands beside it. */
 export function AccountLink({ who }: { who: Who | undefined }): VNode {
   const t = useWords();
   if (!who) return <span>{t.listing.erased}</span>;
-  if (who.channel in t.builtIn) return <span>{t.listing.operator}</span>;
+  if (isOperator(who)) return <span>{t.listing.operator}</span>;
   return (
     <a href={hrefOf("people", { search: handleOf(who) })}>
       {who.name && (

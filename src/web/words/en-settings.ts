@@ -84,6 +84,9 @@ export const settings: SettingWords = {
   hours_timezone: ["Time zone of the hours"],
   overhear: ["Pass on others' talk"],
 
+  "relays.url": ["Relay address", "Such as https://relay.example.com. Its operator can read what passes through."],
+  "relays.token": ["Token", "What turnpike relay account add printed."],
+
   token: ["Token"],
   secret: ["Secret"],
   app_id: ["App ID"],

@@ -3,6 +3,7 @@ import type { DeliveryState } from "../../outbox/deliveries.ts";
 import type { CallState } from "../../tools/journal.ts";
 import { reasons } from "./en-reasons.ts";
 import { records } from "./en-records.ts";
+import { rooms } from "./en-rooms.ts";
 import { settings } from "./en-settings.ts";
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -12,11 +13,16 @@ export const en = {
   name: "English",
   settings,
   ...records,
+  ...rooms,
   pages: {
     requests: "Requests",
     people: "People",
     memory: "Memory",
     reminders: "Reminders",
+    rooms: "Rooms",
+    shared: "Shared",
+    relays: "Relays",
+    simulations: "Simulations",
     overview: "Overview",
     chat: "Chat",
     activity: "Activity",
@@ -228,6 +234,12 @@ export const en = {
       add: "Add a link",
       none: "No links. Every chat goes to its channel's agent.",
     },
+    relays: {
+      lead: "An account on a relay lets you share rooms, and visit those of others.",
+      add: "Add a relay account",
+      none: "No relay account yet. Whoever runs a relay makes one with turnpike relay account add.",
+      account: "Your name there, for owners' access lists",
+    },
   },
   access: {
     lead: "Only those who are listed can talk to the bot. A block outranks every other list.",
@@ -277,7 +289,7 @@ export const en = {
     newer: "Newer",
     older: "Older",
   },
-  builtIn: { "@web": "Web chat", "@terminal": "Terminal" },
+  builtIn: { "@web": "Web chat", "@terminal": "Terminal", "@rooms": "Rooms" },
   trace: {
     ending: (verdict: string, reason?: string) => (reason ? `${verdict}: ${reason}` : verdict),
     admit: (id: string, list: string, channel: string) =>

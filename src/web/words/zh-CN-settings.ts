@@ -80,6 +80,9 @@ export const settings: SettingWords = {
   hours_timezone: ["工作时间的时区", "默认使用服务器的时区。"],
   overhear: ["转交其他成员的发言", "是否把其他成员在这里说的话交给外部智能体。"],
 
+  "relays.url": ["中继地址", "如 https://relay.example.com。中继的运维者能看到经过它的内容。"],
+  "relays.token": ["令牌", "turnpike relay account add 输出的令牌。"],
+
   token: ["令牌", "机器人的 Token。"],
   secret: ["密钥", "用于给请求签名。"],
   app_id: ["App ID", "在平台的开发者后台查看。"],

@@ -1,6 +1,7 @@
 import type { Words } from "./en.ts";
 import { reasons } from "./zh-CN-reasons.ts";
 import { records } from "./zh-CN-records.ts";
+import { rooms } from "./zh-CN-rooms.ts";
 import { settings } from "./zh-CN-settings.ts";
 
 export const zhCN: Words = {
@@ -8,11 +9,16 @@ export const zhCN: Words = {
   name: "简体中文",
   settings,
   ...records,
+  ...rooms,
   pages: {
     requests: "授权请求",
     people: "用户",
     memory: "记忆",
     reminders: "提醒",
+    rooms: "房间",
+    shared: "共享给我",
+    relays: "中继",
+    simulations: "模拟",
     overview: "概览",
     chat: "聊天",
     activity: "动态",
@@ -217,6 +223,12 @@ export const zhCN: Words = {
       add: "添加关联",
       none: "还没有关联。每个聊天都由所在渠道的智能体回答。",
     },
+    relays: {
+      lead: "有了中继账号，就可以共享自己的房间，也可以访问别人的房间。",
+      add: "添加中继账号",
+      none: "还没有中继账号。中继的运维者可以用 turnpike relay account add 创建。",
+      account: "你在该中继上的账号名，供房主加入访问名单",
+    },
   },
   access: {
     lead: "只有名单上的人可以使用机器人。屏蔽优先于其他所有名单。",
@@ -266,7 +278,7 @@ export const zhCN: Words = {
     newer: "较新",
     older: "更早",
   },
-  builtIn: { "@web": "网页聊天", "@terminal": "终端" },
+  builtIn: { "@web": "网页聊天", "@terminal": "终端", "@rooms": "房间" },
   trace: {
     ending: (verdict, reason) => (reason ? `${verdict}：${reason}` : verdict),
     admit: (id, list, channel) => `允许后，"${id}" 会加入 [channels.${channel}] 的 ${list}。`,
