@@ -16,6 +16,7 @@ const REFUSALS: Refusal[] = [
   "not-in-link",
   "no-link",
   "duplicate",
+  "kind-changed",
   "too-many-waiting",
   "too-many-commands",
   "too-fast",

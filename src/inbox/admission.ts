@@ -2,7 +2,7 @@ import type { Channel } from "../channels/channel.ts";
 import { parseCommand, routeOf } from "../commands/table.ts";
 import type { ButtonEvent, MessageEvent } from "../contract/index.ts";
 import type { Services } from "../runtime/services.ts";
-import { checkAccess } from "./access.ts";
+import { checkAccess, linkOf } from "./access.ts";
 import type { Claims } from "./claims.ts";
 import { chatIds } from "./conversations.ts";
 import { type Route, textOf } from "./messages.ts";
@@ -14,12 +14,16 @@ export type Verdict = { route: Route | "heard"; event: MessageEvent } | { refusa
 /** Decides what a message leads to, before anything is stored, downloaded or run. */
 export function admit(services: Services, claims: Claims, channel: Channel, event: MessageEvent): Verdict {
   const text = textOf(event);
+  claims.voidShown(channel, event);
   const mayClaim = event.conversation.kind === "private" && event.sender.role === undefined;
   if (mayClaim && claims.redeem(channel, text)) return { route: "claim", event: { ...event, parts: [] } };
 
   const ids = chatIds(services.store, channel.name, event.conversation);
   const access = checkAccess(services.config(), channel.config, event, ids);
   if ("refusal" in access) {
+    const isTalk = access.refusal === "not-in-link" && !event.contextOnly && !isAddressed(event);
+    if (isTalk && linkOf(services.config(), channel.config, event.conversation, ids)?.overhear)
+      return { route: "heard", event };
     // The owner who writes before allowing herself looks at the server's output next.
     if (mayClaim) claims.announce(channel);
     return { ...access, event };

@@ -1,7 +1,9 @@
 import type { Channel } from "../channels/channel.ts";
+import type { MessageEvent } from "../contract/index.ts";
 import { MINUTE } from "../runtime/clock.ts";
 import { randomCode } from "../runtime/codes.ts";
 import type { Services } from "../runtime/services.ts";
+import { gistOf } from "./heard.ts";
 
 export interface Claim {
   code: string;
@@ -48,6 +50,18 @@ export class Claims {
     const typed = claim && TYPED_CODE.exec(text)?.[1]?.toUpperCase();
     if (!claim || !typed || !crypto.timingSafeEqual(Buffer.from(typed), Buffer.from(claim.code))) return false;
     return this.#open.delete(channel.name);
+  }
+
+  /** Voids every channel's code that a group's message shows, since whoever reads there could use it. */
+  voidShown(channel: Channel, { conversation, parts, quote }: MessageEvent): void {
+    if (this.#open.size === 0 || conversation.kind === "private") return;
+    const shown = gistOf([...parts, ...(quote?.parts ?? [])]).toUpperCase();
+    for (const [name, { code }] of this.#open) {
+      if (!shown.includes(code)) continue;
+      this.#open.delete(name);
+      channel.log.warn(`the code for becoming the admin of ${name} was seen in a group, and no longer works`);
+      if (name === channel.name) this.announce(channel);
+    }
   }
 
   #valid(channel: Channel): Claim | undefined {

@@ -1,6 +1,7 @@
-import type { Conversation, Sender } from "../contract/index.ts";
+import type { Conversation, MessageEvent, Sender } from "../contract/index.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
+import { FROM_PLATFORM } from "./messages.ts";
 
 export interface StoredConversation extends Conversation {
   id: number;
@@ -16,7 +17,29 @@ export function conversationById(store: Store, id: number): StoredConversation |
   return row && { ...row, thread: row.thread || undefined, title: row.title ?? undefined };
 }
 
-/** Creates the conversation if it is new, marks it active, and returns its id. */
+/** All of a chat's threads are of one kind. */
+export function kindOf(store: Store, channel: string, chat: string): Conversation["kind"] | undefined {
+  const sql = "SELECT kind FROM conversations WHERE channel = ? AND chat = ? LIMIT 1";
+  return store.get<Pick<Conversation, "kind">>(sql, channel, chat)?.kind;
+}
+
+/**
+ * Whether taking this message would join a private chat and a group. A chat counts as a group until its platform proves
+ * it private, so one in which nobody else has spoken may still turn out to be.
+ */
+export function contradictsKind(
+  store: Store,
+  channel: string,
+  { conversation: { chat, kind }, sender }: Pick<MessageEvent, "conversation" | "sender">,
+): boolean {
+  if ((kindOf(store, channel, chat) ?? kind) === kind) return false;
+  const others = `SELECT 1 FROM conversations c WHERE channel = ?1 AND chat = ?2 AND (
+    EXISTS (SELECT 1 FROM heard WHERE conversation = c.id AND sender != ?3 AND platform_id NOT NULL)
+    OR EXISTS (SELECT 1 FROM messages WHERE conversation = c.id AND sender != ?3 AND ${FROM_PLATFORM}))`;
+  return kind === "group" || store.get(others, channel, chat, sender.id) !== undefined;
+}
+
+/** Creates the conversation if it is new, marks it active, and returns its id. A private chat never becomes a group. */
 export function touchConversation(
   { store, clock }: Services,
   channel: string,
@@ -24,15 +47,18 @@ export function touchConversation(
   speaker: Pick<Sender, "id">,
 ): number {
   const peer = kind === "private" ? speaker.id : null;
-  const values = [kind, title ?? null, peer, clock.now(), channel, chat, thread];
+  const stored = kindOf(store, channel, chat);
+  if (stored === "group" && kind === "private")
+    store.run("UPDATE conversations SET kind = ?, peer = ? WHERE channel = ? AND chat = ?", kind, peer, channel, chat);
+  const values = [title ?? null, peer, clock.now(), channel, chat, thread];
   const known = store.get<{ id: number }>(
-    `UPDATE conversations SET kind = ?, title = coalesce(?, title), peer = ?, active_at = ?
+    `UPDATE conversations SET title = coalesce(?, title), peer = coalesce(?, peer), active_at = ?
      WHERE channel = ? AND chat = ? AND thread = ? RETURNING id`,
     ...values,
   );
   const insert =
-    "INSERT INTO conversations (kind, title, peer, active_at, channel, chat, thread) VALUES (?,?,?,?,?,?,?)";
-  return known?.id ?? store.run(insert, ...values).id;
+    "INSERT INTO conversations (title, peer, active_at, channel, chat, thread, kind) VALUES (?,?,?,?,?,?,?)";
+  return known?.id ?? store.run(insert, ...values, stored === "private" ? stored : kind).id;
 }
 
 export function lastPrivateConversation(store: Store, channel: string, account: string): number | undefined {
@@ -51,7 +77,10 @@ export function chatIds(store: Store, channel: string, { chat, kind }: Conversat
   return moved ? [chat, moved.former_chat] : [chat];
 }
 
-export function moveChat({ store, clock }: Services, channel: string, formerChat: string, chat: string): void {
+/** Only groups move. Says whether it was done. */
+export function moveChat({ store, clock }: Services, channel: string, formerChat: string, chat: string): boolean {
+  if ([formerChat, chat].some((id) => kindOf(store, channel, id) === "private")) return false;
   store.run("INSERT OR IGNORE INTO moved_chats VALUES (?, ?, ?, ?)", channel, chat, formerChat, clock.now());
   store.run("UPDATE OR IGNORE conversations SET chat = ? WHERE channel = ? AND chat = ?", chat, channel, formerChat);
+  return true;
 }

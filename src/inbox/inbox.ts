@@ -10,7 +10,7 @@ import type { Services } from "../runtime/services.ts";
 import { admitsGroup } from "./access.ts";
 import { admit, pressAsMessage, type Verdict } from "./admission.ts";
 import type { Claims } from "./claims.ts";
-import { moveChat, touchConversation } from "./conversations.ts";
+import { contradictsKind, moveChat, touchConversation } from "./conversations.ts";
 import { Floods } from "./floods.ts";
 import { gistOf, keepHeard } from "./heard.ts";
 import {
@@ -118,6 +118,7 @@ export class Inbox {
     if ("refusal" in verdict) return this.#refuse(channel, event, verdict.refusal);
     const original = findMessage(store, channel.bot, event);
     if (original !== undefined) return { ...this.#refuse(channel, event, "duplicate"), message: original };
+    if (contradictsKind(store, channel.name, event)) return this.#refuse(channel, event, "kind-changed");
 
     const conversation = touchConversation(services, channel.name, event.conversation, event.sender);
     const queue = waitingIn(store, conversation, "queue");
@@ -165,11 +166,10 @@ export class Inbox {
 
   async #followMove(channel: LiveChannel, { conversation, formerChat }: ConversationEvent): Promise<void> {
     if (formerChat === undefined || !admitsGroup(channel.config, [formerChat])) return;
-    await this.services.store.commit(() => moveChat(this.services, channel.name, formerChat, conversation.chat));
-    channel.log.info("a group has a new id, and keeps its access and history", {
-      from: formerChat,
-      to: conversation.chat,
-    });
+    const ids = { from: formerChat, to: conversation.chat };
+    const moved = await this.services.store.commit(() => moveChat(this.services, channel.name, ids.from, ids.to));
+    if (moved) channel.log.info("a group has a new id, and keeps its access and history", ids);
+    else channel.log.warn("a group's change of id was not followed, since one of the two is a private chat's", ids);
   }
 }
 

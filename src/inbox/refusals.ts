@@ -3,7 +3,8 @@ import type { Services } from "../runtime/services.ts";
 import { shorten } from "../runtime/text.ts";
 import type { AccessRefusal } from "./access.ts";
 
-export type Refusal = AccessRefusal | "duplicate" | "too-many-waiting" | "too-many-commands" | "too-fast";
+export type Refusal =
+  AccessRefusal | "duplicate" | "kind-changed" | "too-many-waiting" | "too-many-commands" | "too-fast";
 
 const LONGEST_FIELD = 200;
 

@@ -201,7 +201,7 @@ function refusals(store: Store, filter: Filter): TraceEntry[] {
   return rows.map((row) => ({ ...present(row), verdict: "refused", detail: explain(row), deliveries: [] }));
 }
 
-function explain({ channel, chat, sender, reason }: Place & { sender: string; reason: Refusal }): string {
+function explain({ channel, chat, kind, sender, reason }: Place & { sender: string; reason: Refusal }): string {
   const table = `[channels.${channel}]`;
   return {
     "own-message": "The bot never answers itself.",
@@ -213,6 +213,7 @@ function explain({ channel, chat, sender, reason }: Place & { sender: string; re
     "not-in-link": `To admit this person here, add ${JSON.stringify(sender)} to allow_users in this chat's [[links]] entry.`,
     "no-link": `No agent is linked to this chat. Set agent under ${table}, or add a [[links]] entry.`,
     duplicate: "The platform delivered this message again. It is handled once.",
+    "kind-changed": `This id belongs to a ${kind === "group" ? "private chat" : "group"}, and the message came as ${kind === "group" ? "a group's" : "a private one"}. The two would share a history, so each needs an id of its own.`,
     "too-many-waiting": "More messages were waiting in this conversation than turns.max_waiting allows.",
     "too-many-commands": "The results of this sender's earlier commands had not been sent yet.",
     "too-fast": `This sender passed messages_per_minute under ${table}.`,

@@ -35,6 +35,23 @@ describe("A1: access", () => {
     expect(await world.ask("/whoami")).toStartWith("Your id: mira (admin)\n");
   });
 
+  test("a link with overhear keeps the talk of those whom it does not answer", async () => {
+    const world = await startWorld();
+    for (const [overhear, options, expected] of [
+      [false, {}, "not-in-link"],
+      [true, {}, "not-addressed"],
+      [true, { addressee: "self" }, "not-in-link"],
+      [true, { contextOnly: true }, "not-in-link"],
+    ]) {
+      const link = { channel: "chat", chat: "ops", agent: "assistant", allow_users: ["teo"], respond: "always" };
+      await world.configure({ links: [{ ...link, overhear }] });
+      await world.clock.advance(1);
+      await world.platform.say("/new", { chat: "ops", from: "ann", ...options });
+      expect(world.trace().at(-1).reason).toBe(expected);
+    }
+    expect([world.platform.sent, world.model.requests]).toEqual([[], []]);
+  });
+
   test("a group admits its members there, and not in private; an admin opens no group", async () => {
     const world = await startWorld();
     expect(await world.ask("hi", { from: "guest", chat: "ops", addressee: "self" })).toBe("re: hi");
@@ -173,15 +190,31 @@ describe("N3: claiming the first admin", () => {
     expect(world.status().channels.find(({ name }) => name === "tg").claim).toBeUndefined();
   });
 
-  test("the code works once, in private only, and in any letter case", async () => {
+  test("the code works once, and in any letter case", async () => {
     const world = await unclaimed();
     const code = await loggedCode(world);
-    await world.platform.say(`/start ${code}`, { from: "teo", chat: "ops" });
     await world.platform.say("/start AAAAAAAAAAAA", { from: "teo" });
     expect(await world.ask(code.toLowerCase())).toBe(en.claimed);
     await world.platform.say(`/start ${code}`, { from: "teo" });
     expect(Bun.TOML.parse(world.configText()).channels.chat.admins).toEqual(["mira"]);
     expect(world.platform.sent).toHaveLength(1);
+  });
+
+  test("a code that any group has seen is void, and a new one is printed", async () => {
+    const world = await unclaimed();
+    await world.configure({ channels: { other: { type: "fake", agent: "assistant", admins: ["ann"] } } });
+    for (const [text, options] of [
+      [(code) => `/start ${code}`, { addressee: "self" }],
+      [(code) => code.toLowerCase(), {}],
+      [(code) => `is it https://t.me/bot?start=${code}?`, { channel: "other" }],
+    ]) {
+      const code = await loggedCode(world);
+      await world.platform.say(text(code), { channel: "chat", from: "teo", chat: "ops", ...options });
+      await world.platform.say(`/start ${code}`, { channel: "chat", from: "zed" });
+      expect(await loggedCode(world)).not.toBe(code);
+    }
+    expect(await world.ask(await loggedCode(world), { channel: "chat" })).toBe(en.claimed);
+    expect(Bun.TOML.parse(world.configText()).channels.chat.admins).toEqual(["mira"]);
   });
 
   test("an expired code is refused, and a new one is printed", async () => {
