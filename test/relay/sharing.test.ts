@@ -55,6 +55,46 @@ test("the relay turns away strangers and missing rights", async () => {
   expect([...owner.host.visitors, ...owner.host.operations]).toEqual([]);
 });
 
+test("a guest who may only send can answer a confirmation, and one who may only view cannot", async () => {
+  const { server, owner, ann, id } = await rig.shared();
+  const bob = rig.guest({ home: await server.account("bob") });
+  await bob.reaches("online");
+  const decide = { operation: "yes", kind: "decide", request: "r", grant: true };
+  expect((await refusalOf(bob.relays.change("home", id, decide))).message).toContain("right to approve");
+  await ann.relays.change("home", id, decide);
+  expect(owner.host.operations).toEqual(["yes"]);
+});
+
+test.each([
+  [
+    "it is unshared",
+    ({ owner }) => {
+      owner.host.rooms = [];
+      owner.reload();
+    },
+  ],
+  ["its owner is removed", ({ server }) => removeAccount(server.store, PLANTED.owner)],
+])("a room's title leaves the relay's files once %s", async (_, end) => {
+  const host = fakeHost();
+  host.rooms[0].title = "planted-title";
+  const shared = await rig.shared(host);
+  const { dataDir, clock } = shared.server;
+  const holdTitle = () =>
+    readdirSync(dataDir).some((name) => readFileSync(join(dataDir, name)).includes("planted-title"));
+  expect(holdTitle()).toBe(true);
+  await end(shared);
+  await until(() => count(shared.server, "rooms") === 0);
+  await clock.advance(1000);
+  expect(holdTitle()).toBe(false);
+});
+
+test("a removed name is never given again", async () => {
+  const server = rig.relay();
+  await server.account("ann");
+  await removeAccount(server.store, "ann");
+  await expect(server.account("ann")).rejects.toThrow("ann was removed");
+});
+
 test("an absent owner's room is listed but closed, nothing is queued, and returning republishes", async () => {
   const { server, owner, ann, id } = await rig.shared();
   owner.relays.close();

@@ -45,6 +45,10 @@ export async function addAccount(
   return store.commit(() => {
     if (store.get("SELECT 1 FROM accounts WHERE name = ?", name))
       throw new OperatorError(`${name} exists already. \`turnpike relay account reset ${name}\` gives it a new token.`);
+    if (store.get("SELECT 1 FROM removed_names WHERE name = ?", name))
+      throw new OperatorError(
+        `${name} was removed, and a name is never given twice: owners would take its new holder for the old one. Choose another.`,
+      );
     if (store.get("SELECT 1 FROM accounts LIMIT 1 OFFSET ?", MOST_ACCOUNTS - 1))
       throw new OperatorError(`A relay holds at most ${MOST_ACCOUNTS} accounts. Remove one first.`);
     store.run("INSERT INTO accounts VALUES (?, ?, ?, ?, ?)", name, label, hashOf(token), randomCode(32), now);
@@ -56,11 +60,12 @@ export function listAccounts(store: Store): AccountRow[] {
   return store.all(`${ROWS} ORDER BY name`);
 }
 
-/** Its rooms go with it. Its place on others' access lists is theirs to remove. */
+/** Its rooms go with it. Its name is kept, since owners know a guest's rights and memories by that alone. */
 export function removeAccount(store: Store, name: string): Promise<AccountRow> {
   return store.commit(() => {
     const row = rowOf(store, name);
     store.run("DELETE FROM accounts WHERE name = ?", name);
+    store.run("INSERT INTO removed_names VALUES (?)", name);
     return row;
   });
 }

@@ -1,7 +1,7 @@
 import type { ServerWebSocket } from "bun";
 import type { Clock, Logger } from "../../contract/index.ts";
 import type { Change, Right } from "../../rooms/room.ts";
-import { SECOND } from "../../runtime/clock.ts";
+import { MINUTE, SECOND } from "../../runtime/clock.ts";
 import { codeOf } from "../../runtime/errors.ts";
 import type { Store } from "../../store/store.ts";
 import { Bucket } from "../bucket.ts";
@@ -15,7 +15,12 @@ import { Peer } from "./peer.ts";
 type Socket = ServerWebSocket<Holder>;
 type Allowance = Record<"dials" | "frames" | "asks", Bucket>;
 
-const NEEDED: Record<Change["kind"], Right> = { write: "send", decide: "approve", "set-rights": "manage" };
+/** Any one of them will do. Whoever may send also answers their own confirmations. */
+const NEEDED: Record<Change["kind"], Right[]> = {
+  write: ["send"],
+  decide: ["approve", "send"],
+  "set-rights": ["manage"],
+};
 const WATCH_MS = SECOND;
 
 /** Holds one tunnel for each account that is online, and passes guests' visits to owners. It keeps none of them. */
@@ -24,6 +29,8 @@ export class Exchange {
   /** By the token's hash. They outlast a tunnel, so that dialling again gains nothing. */
   readonly #allowances = new Map<string, Allowance>();
   #dataVersion: number | undefined;
+  /** When to empty the database's log, which still holds the titles and lists that have been taken back. */
+  #wipeAt: number | undefined;
   #stopWatching = (): void => {};
 
   constructor(
@@ -100,6 +107,7 @@ export class Exchange {
     switch (ask.kind) {
       case "publish":
         await publish(this.store, holder, ask.rooms);
+        this.#wipeAt ??= this.clock.now();
         return { result: {} };
       case "list":
         return {
@@ -120,8 +128,8 @@ export class Exchange {
     const room = roomOpenTo(this.store, account, id);
     if (!room) return NO_ROOM;
     const needed = visit.kind === "change" ? NEEDED[visit.change.kind] : undefined;
-    if (needed && !room.rights.includes(needed))
-      return refused("forbidden", `That takes the right to ${needed}, which you do not have in this room.`);
+    if (needed && !needed.some((right) => room.rights.includes(right)))
+      return refused("forbidden", `That takes the right to ${needed[0]}, which you do not have in this room.`);
     const owner = this.#peers.get(room.owner);
     return (
       owner?.call({ type: "call", account, ref: room.ref, visit }) ?? refused("offline", "The room's owner is offline.")
@@ -139,12 +147,25 @@ export class Exchange {
       if (!stillHolds(this.store, { tokenHash })) this.#allowances.delete(tokenHash);
     }
     this.#dataVersion = version;
+    this.#wipeAt ??= this.clock.now();
+  }
+
+  #wipeLog(): void {
+    if (this.#wipeAt === undefined || this.#wipeAt > this.clock.now()) return;
+    // An attempt waits for other readers, so one that fails is not repeated at once.
+    this.#wipeAt = this.clock.now() + MINUTE;
+    try {
+      if (this.store.emptyLog()) this.#wipeAt = undefined;
+    } catch (error) {
+      this.log.error("cannot use the database", { code: codeOf(error) });
+    }
   }
 
   #watch(): void {
     this.#stopWatching = this.clock.after(WATCH_MS, () => {
       this.#watch();
       this.#dropRevoked();
+      this.#wipeLog();
       const since = this.clock.now() - SILENCE_MS;
       for (const peer of this.#peers.values()) {
         if (peer.heardAt <= since) this.#drop(peer, CLOSE.silent, "no heartbeat came");
