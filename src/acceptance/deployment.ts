@@ -34,7 +34,7 @@ export function accessOf({ config, links }: Deployed): unknown {
   return [agent, ...lists.map((list) => [...new Set(list)].sort())];
 }
 
-/** Whatever else has secrets that these channels' turns need: agents, their models with fallbacks, and MCP servers. */
+/** Whatever else has secrets: these channels' agents, their models with fallbacks and MCP servers, and the relays. */
 export function backEndsOf(config: Config, channels: Deployed[]): SecretOwner[] {
   const agents = channels.flatMap(({ agents }) => agents).flatMap((name) => config.agents.get(name) ?? []);
   const models = [
@@ -48,6 +48,7 @@ export function backEndsOf(config: Config, channels: Deployed[]): SecretOwner[] 
       ...models.flatMap((name) => config.models.get(name) ?? []),
       ...servers.flatMap((name) => config.mcp.get(name) ?? []),
       config.transcription,
+      ...config.relays.values(),
     ]),
   ];
 }

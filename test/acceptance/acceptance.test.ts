@@ -88,6 +88,12 @@ test.each([
     ALL,
     ["credential-missing"],
   ],
+  [
+    "a relay's token",
+    (config) => (config.relays = { planted: { url: "http://127.0.0.1:9", token: "env:PLANTED_UNSET" } }),
+    ALL,
+    ["credential-missing"],
+  ],
   ["every group", api({ allow_groups: ["*"] }), ALL, ["group-allowlist-open"]],
   ["a link that is shut out", (config) => (config.links[0].chat = "-100"), ALL, ["linked-chat-not-allowed"]],
   ["another type", withTelegram, { ...ALL, ...COUNTS, channelType: "native" }, []],
