@@ -1,4 +1,4 @@
-import { TERMINAL } from "../channels/built-in.ts";
+import { ROOMS, TERMINAL } from "../channels/built-in.ts";
 import type { Call } from "../commands/command.ts";
 import type { Gateway } from "../gateway.ts";
 import { timezoneOf } from "../people/accounts.ts";
@@ -168,10 +168,11 @@ export class Desk {
 
   #shelf(scope: Scope, visibility: Visibility): Shelf {
     const { gateway, call } = this;
-    const { channel, chat, thread, agent, organization } = this.#reader;
+    const { channel, chat, thread, agent, origin, organization } = this.#reader;
     const homes: Partial<Record<Scope, string>> = { agent, conversation: thread };
     return {
-      ...{ scope, visibility, channel, organization },
+      ...{ scope, visibility, channel },
+      organization: channel === ROOMS ? origin : organization,
       home: scope === "session" ? String(sessionOf(gateway, bindingOf(gateway.store, call))) : (homes[scope] ?? ""),
       account: visibility === "private" || scope === "user" ? call.actor.account : 0,
       chat: visibility === "chat" || scope === "conversation" ? chat : "",

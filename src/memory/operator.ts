@@ -1,5 +1,5 @@
 // What the operator, who owns the database, can do with all memories. Nothing here may be offered to a chat or an agent.
-import { isBuiltIn, operatorMessage, TERMINAL } from "../channels/built-in.ts";
+import { isBuiltIn, operatorMessage, ROOMS, TERMINAL } from "../channels/built-in.ts";
 import type { Gateway } from "../gateway.ts";
 import { noticesIn } from "../notices/index.ts";
 import { accountsOf, touchAccount } from "../people/accounts.ts";
@@ -90,9 +90,15 @@ export interface Readership {
   agent?: string;
 }
 
-function sharedShelf(gateway: Gateway, { scope, channel, agent = "" }: Readership, { words }: Rules): Shelf {
+function sharedShelf(
+  gateway: Gateway,
+  { scope, channel, agent = "" }: Readership,
+  { words }: Rules,
+  former?: Shelf,
+): Shelf {
   const { channels, agents } = gateway.config();
-  const settings = channels.get(channel);
+  // The rooms' channel names no room, so only what was written in one can be shared there.
+  const settings = channel !== ROOMS ? channels.get(channel) : former?.channel === ROOMS ? former : undefined;
   if (!isWide(scope)) throw new MemoryRefusal("bad-scope", words.badScope(SCOPES.filter(isWide)));
   if (!settings) throw new MemoryRefusal("bad-input", words.noSuchChannel);
   if (scope === "agent" && !agents.has(agent)) throw new MemoryRefusal("bad-input", words.noSuchAgent);
@@ -121,7 +127,7 @@ export function shareMemory(
 ): Promise<Memory> {
   return change(gateway, id, (memory, rules) => {
     if (!isShareable(memory)) throw new MemoryRefusal("private", rules.words.staysPrivate);
-    const shelf = sharedShelf(gateway, { ...to, channel: to.channel ?? memory.channel }, rules);
+    const shelf = sharedShelf(gateway, { ...to, channel: to.channel ?? memory.channel }, rules, memory);
     return putMemory(gateway, { ...memory, ...shelf }, memory);
   });
 }

@@ -1,10 +1,12 @@
 // Who may read what. Every read for a chat or an agent is made here, under the one predicate.
+import { ROOMS } from "../channels/built-in.ts";
 import type { Door } from "../commands/command.ts";
 import { accountsOf } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { Memory, Scope, Shelved } from "./memory.ts";
+import { ORIGIN, organizationsIn, originOf } from "./origins.ts";
 import { SHELVED, selectMemories, type Values } from "./rows.ts";
 
 /** Who reads, and where what they read will be seen. The predicate's values: lists are JSON. */
@@ -16,8 +18,9 @@ export type Reader = {
   thread: string;
   agent: string;
   session: string;
+  origin: string;
   organization: string;
-  /** The organization of each channel, as a JSON object. */
+  /** The organization of each origin, as a JSON object. */
   labels: string;
   seesSensitive: boolean;
   /** No model is told, so people see the sensitive memories that they wrote. */
@@ -29,12 +32,12 @@ const PERSON = "(SELECT value FROM json_each($accounts))";
 const HERE = "s.channel = $channel AND s.chat = $chat";
 
 const AUDIENCE = `(s.visibility = 'shared' OR (s.visibility = 'chat' AND ${HERE}) OR ($inPrivate AND s.account IN ${PERSON}))
-  AND coalesce($labels ->> ('$.' || json_quote(s.channel)), s.organization) = $organization`;
+  AND coalesce($labels ->> ('$.' || json_quote(${ORIGIN})), s.organization) = $organization`;
 const IN_SCOPE = `CASE s.scope
   WHEN 'session' THEN s.home = $session
   WHEN 'conversation' THEN ${HERE} AND s.home = $thread
   WHEN 'user' THEN s.account IN ${PERSON}
-  WHEN 'channel' THEN s.channel = $channel
+  WHEN 'channel' THEN ${ORIGIN} = $origin
   WHEN 'agent' THEN s.home = $agent
   WHEN 'global' THEN true END`;
 
@@ -51,18 +54,18 @@ export function personOf(store: Store, { actor }: Turn): number[] {
 /** By today's config and links, not those that the turn began with. */
 export function readerOf({ store, clock, config }: Services, turn: Turn, session: number | null, door: Door): Reader {
   const { channel, chat, thread = "", kind } = turn.address.conversation;
-  const { channels, agents } = config();
+  const { agents } = config();
+  const origin = originOf(channel, chat);
+  const labels = organizationsIn(config());
   const { agent = "" } = turn;
   const policy = agents.get(agent)?.memory_sensitive;
   const inPrivate = kind === "private";
   return {
-    ...{ inPrivate, channel, chat, thread, agent },
+    ...{ inPrivate, channel, chat, thread, agent, origin },
     accounts: JSON.stringify(personOf(store, turn)),
     session: String(session),
-    organization: (channels.get(channel) ?? turn.address.channel.config).organization ?? "",
-    labels: JSON.stringify(
-      Object.fromEntries([...channels].map(([name, { organization = "" }]) => [name, organization])),
-    ),
+    organization: labels.get(origin) ?? (channel === ROOMS ? origin : (turn.address.channel.config.organization ?? "")),
+    labels: JSON.stringify(Object.fromEntries(labels)),
     seesSensitive: door === "operator" || policy === "always" || (policy === "private" && inPrivate),
     byHand: door === "chat",
     now: clock.now(),

@@ -80,6 +80,14 @@ function sectionsOf(gateway: Gateway, members: Member[], { files, unseen }: Expo
        WHERE m.id > ?1 AND m.id <= ?2 AND ${THEIRS}`,
       who,
     ),
+    roomTalk: scan<{ attachments: string }>(
+      store,
+      "room_talk",
+      `SELECT ${PLACE}, ${time("received_at")}, text, attachments FROM room_talk m
+       CROSS JOIN conversations c ON c.id = m.conversation WHERE m.id > ?1 AND m.id <= ?2 AND ${THEIRS}`,
+      who,
+      (row) => ({ ...row, attachments: JSON.parse(row.attachments) }),
+    ),
     toolCalls: scan<{ call: string; result: string | null }>(
       store,
       "tool_calls",

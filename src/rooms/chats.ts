@@ -3,6 +3,7 @@ import type { ChannelConfig, Config, RoomConfig } from "../config/config.ts";
 import { foldLabel, parseChat } from "../config/features/rooms.ts";
 import { isExternal } from "../config/tables.ts";
 import { linkOf } from "../inbox/access.ts";
+import { kindOf } from "../inbox/conversations.ts";
 import type { Store } from "../store/store.ts";
 import type { Place } from "./room.ts";
 
@@ -15,13 +16,7 @@ export interface AttachedChat {
 }
 
 export function chatsOf(store: Store, config: Config, room: RoomConfig): AttachedChat[] {
-  const taken = new Set(Object.values(room.labels).map(foldLabel));
-  const freeLabel = (name: string): string => {
-    let label = name;
-    for (let copy = 2; taken.has(foldLabel(label)); copy++) label = `${name} ${copy}`;
-    taken.add(foldLabel(label));
-    return label;
-  };
+  const freeLabel = labeller(Object.values(room.labels));
   return room.chats.flatMap((entry) => {
     const named = parseChat(entry);
     const channel = named && config.channels.get(named.channel);
@@ -32,6 +27,17 @@ export function chatsOf(store: Store, config: Config, room: RoomConfig): Attache
     const agent = linkOf(config, channel, { chat: ids[0], kind: "group" }, ids)?.agent;
     return { channel, ids, agent, place: { label: room.labels[entry] ?? freeLabel(name), platform: type } };
   });
+}
+
+/** Gives out each label once, and numbers those that come again. */
+export function labeller(given: string[]): (name: string) => string {
+  const taken = new Set(given.map(foldLabel));
+  return (name) => {
+    let label = name;
+    for (let copy = 2; taken.has(foldLabel(label)); copy++) label = `${name} ${copy}`;
+    taken.add(foldLabel(label));
+    return label;
+  };
 }
 
 /** The config may name a moved chat by either id. */
@@ -56,7 +62,6 @@ export function attaches({ chats }: RoomConfig, channel: string, ids: string[]):
 
 /** Until somebody has written in a chat, only its channel's list can say so. */
 export function isGroup(store: Store, { channel, ids }: AttachedChat): boolean {
-  const sql = "SELECT kind FROM conversations WHERE channel = ? AND chat = ? LIMIT 1";
-  const kind = store.get<{ kind: string }>(sql, channel.name, ids[0])?.kind;
+  const kind = kindOf(store, channel.name, ids[0]);
   return kind ? kind === "group" : ids.some((id) => channel.allow_groups.includes(id));
 }

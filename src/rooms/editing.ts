@@ -79,6 +79,11 @@ export function unshareRoom({ liveConfig }: Gateway, room: string): Promise<void
   });
 }
 
+/** One of a room's four lists, as the file has it. */
+export function listedIn(table: Values, right: Right): string[] {
+  return [table[right] ?? []].flat().map((name) => String(name).trim());
+}
+
 /** `check` runs at the moment of the edit. */
 export function setRights(
   { liveConfig }: Gateway,

@@ -6,6 +6,7 @@ import type { Outlets } from "../tools/send.ts";
 import type { LinkedTurn } from "../turn/turn.ts";
 import { interruptRevoked, withRoomChannel } from "./channel.ts";
 import { Keys } from "./keys.ts";
+import { followConfig } from "./lives.ts";
 import { outletsOf } from "./outlets.ts";
 import { Rooms } from "./rooms.ts";
 import { keepTalk } from "./talk.ts";
@@ -27,6 +28,8 @@ export class RoomLayer implements Layer {
   }
 
   static async open(gateway: Gateway, env: Environment): Promise<RoomLayer> {
+    // The config in force is still the one without the rooms that are being added.
+    await followConfig(gateway);
     return new RoomLayer(gateway, await Keys.open(gateway.store), env);
   }
 
@@ -36,6 +39,7 @@ export class RoomLayer implements Layer {
 
   reconcile(): void {
     interruptRevoked(this.gateway);
+    this.rooms.reconcile();
     const settings = [...this.gateway.config().relays.values()].map(({ name, url, token, fault }) => {
       // A problem's message is a sentence only behind its key.
       const named = fault && { message: `${fault.key} ${fault.message}`, cure: fault.cure };

@@ -12,6 +12,8 @@ const SHORTEST_ID = 4;
 const SHORTEST_MESSAGE_ID = 8;
 const CODE = /[A-Z\d]{4,}/g;
 const RUN = /[\w@:/.=+$!-]{4,256}/g;
+// How JSON spells a line break and the like. It ends in a letter or a digit, and yet a new word begins behind it.
+const ESCAPE = /\\(?:[bfnrt]|u[\da-fA-F]{4})/g;
 
 /** An id that is an ordinary word cannot be told from that word. */
 export function isDistinctive(id: string): boolean {
@@ -21,13 +23,16 @@ export function isDistinctive(id: string): boolean {
 export function maskOf(ids: Iterable<string>, mark: string): Mask {
   const longestFirst = [...new Set(ids)].filter(Boolean).sort((a, b) => b.length - a.length);
   if (longestFirst.length === 0) return (text) => text;
-  const pattern = new RegExp(`(?<![A-Za-z\\d])(?:${longestFirst.map(RegExp.escape).join("|")})(?![A-Za-z\\d])`, "g");
+  const start = `(?:(?<![A-Za-z\\d])|(?<=${ESCAPE.source}))`;
+  const pattern = new RegExp(`${start}(?:${longestFirst.map(RegExp.escape).join("|")})(?![A-Za-z\\d])`, "g");
   return (text) => text.replace(pattern, () => mark);
 }
 
 /** The ids and codes that `texts` hold, of all that this node knows for the room's chats. */
 export function idsIn({ store, config }: Services, chats: AttachedChat[], facts: Fact[], texts: string[]): string[] {
-  const all = texts.join("\n");
+  const written = texts.join("\n");
+  const unescaped = written.replace(ESCAPE, " ");
+  const all = unescaped === written ? written : `${written}\n${unescaped}`;
   const channels = JSON.stringify([...new Set([ROOMS, ...chats.map(({ channel }) => channel.name)])]);
   const senders = store.all<{ id: string }>(
     `SELECT sender AS id FROM accounts WHERE channel IN (SELECT value FROM json_each(?))
@@ -50,7 +55,8 @@ export function idsIn({ store, config }: Services, chats: AttachedChat[], facts:
       JSON.stringify(all.match(CODE) ?? []),
     )
     .map(({ code }) => code);
-  return [...new Set([...known.filter(isDistinctive), ...codes])].filter((id) => all.includes(id));
+  const spellings = [...new Set(known)].filter(isDistinctive).flatMap((id) => [id, JSON.stringify(id).slice(1, -1)]);
+  return [...new Set([...spellings, ...codes])].filter((id) => all.includes(id));
 }
 
 function configuredIds({ channels }: Config): string[] {

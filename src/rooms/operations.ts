@@ -3,6 +3,7 @@ import type { Sender } from "../contract/index.ts";
 import { touchAccount } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Keys } from "./keys.ts";
+import { lifeOf } from "./lives.ts";
 import { type Change, RIGHTS, RoomRefusal } from "./room.ts";
 
 /** One visitor's use of one operation id in one room. Only fingerprints of the id and the content are stored. */
@@ -17,16 +18,17 @@ export class Operation {
     readonly sender: Sender,
     change: Change,
   ) {
-    this.key = keys.ref(room, "operation", sender.id, change.operation);
+    this.key = keys.ref(room, "operation", lifeOf(services.store, room), sender.id, change.operation);
     this.#digest = keys.ref(this.key, change.kind, ...contentOf(change));
   }
 
-  isDone(): boolean {
+  state(): "new" | "begun" | "done" {
     const sql = "SELECT digest, done FROM room_operations WHERE key = ?";
     const row = this.services.store.get<{ digest: string; done: number }>(sql, this.key);
     if (row && row.digest !== this.#digest)
       throw new RoomRefusal("conflict", "That operation id has been used for another change.");
-    return row?.done === 1;
+    if (!row) return "new";
+    return row.done ? "done" : "begun";
   }
 
   /** Call inside the write that makes the change, or with `done` false before a change that no write can hold. */
@@ -37,6 +39,11 @@ export class Operation {
        ON CONFLICT DO UPDATE SET done = excluded.done`,
       ...[this.key, this.#digest, done, touchAccount(this.services, ROOMS, this.sender), clock.now()],
     );
+  }
+
+  /** For a change that is known not to have been made. Call inside a write. */
+  release(): void {
+    this.services.store.run("DELETE FROM room_operations WHERE key = ?", this.key);
   }
 }
 

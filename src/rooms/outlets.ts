@@ -1,18 +1,20 @@
 // Where else an agent may send from a chat that is in a room.
-import { ROOMS } from "../channels/built-in.ts";
+import { OPERATOR, ROOMS } from "../channels/built-in.ts";
 import { foldLabel } from "../config/features/rooms.ts";
+import type { Sender } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { admitsGroup, blocksGroup, checkAccess } from "../inbox/access.ts";
 import { chatIds, conversationById, touchConversation } from "../inbox/conversations.ts";
 import type { Address } from "../outbox/outbox.ts";
 import type { Reply } from "../outbox/replies.ts";
+import { accountsOf } from "../people/accounts.ts";
 import { newestId } from "../store/slices.ts";
 import { countSends } from "../tools/journal.ts";
 import type { Outlet, Outlets } from "../tools/send.ts";
 import { vet } from "../turn/saying.ts";
 import { type LinkedTurn, NO_TURN } from "../turn/turn.ts";
 import { partsOfOwnChat } from "./channel.ts";
-import { type AttachedChat, attaches, chatsOf, findChat, isGroup } from "./chats.ts";
+import { type AttachedChat, attaches, chatsOf, findChat, isGroup, labeller } from "./chats.ts";
 
 interface Choice {
   label: string;
@@ -39,6 +41,7 @@ export function outletsOf(gateway: Gateway, turn: LinkedTurn): Outlets | undefin
       const others = labelsOf(choices).map((label) => JSON.stringify(label));
       if (!choice)
         throw new Error(`"to" must be left out${others.length > 0 ? `, or be one of ${others.join(", ")}` : ""}`);
+      checkSender(gateway, turn, choice.chat);
       return outletTo(gateway, turn, await addressOf(gateway, choice.chat));
     },
   };
@@ -56,19 +59,36 @@ function choicesOf({ store, config }: Gateway, { address, agent, actor }: Linked
   const here = config().channels.get(channel);
   const access = here && checkAccess(config(), here, { sender: actor, conversation: address.conversation }, ids);
   if (!actor.admin && !(access && "link" in access)) return [];
-  return rooms.flatMap((room) => {
-    const chats = chatsOf(store, config(), room);
-    // Guests read what is said in a shared room's groups, and so would learn of a chat that is kept from them.
-    const hidesPrivate = room.relay !== undefined && !room.share_private;
-    const own = findChat(chats, channel, chat);
-    return chats
-      .filter((other) => other.agent === agent && (other === own || !hidesPrivate || isGroup(store, other)))
-      .map((other) => ({
-        label: rooms.length > 1 ? `${room.name}/${other.place.label}` : other.place.label,
-        chat: other,
-        isHere: other === own,
-      }));
-  });
+  // Guests read what is said here, and so would learn of a private chat that their own room does not show them.
+  const shared = rooms.filter(({ relay }) => relay !== undefined);
+  const mayBeNamed = (other: AttachedChat): boolean =>
+    isGroup(store, other) ||
+    shared.every((room) => room.share_private && attaches(room, other.channel.name, other.ids));
+  const chats = rooms.flatMap((room) => chatsOf(store, config(), room));
+  const own = findChat(chats, channel, chat);
+  const freeLabel = labeller([]);
+  return chats
+    .filter((other) => other === findChat(chats, other.channel.name, other.ids[0]))
+    .filter((other) => other.agent === agent && (other === own || mayBeNamed(other)))
+    .map((other) => ({ label: freeLabel(other.place.label), chat: other, isHere: other === own }));
+}
+
+/** Nobody has the agent speak where its link would not let them speak to it. The labels cannot show this: see `Outlets`. */
+function checkSender({ store, config }: Gateway, { id, actor, address }: LinkedTurn, target: AttachedChat): void {
+  const { channel, ids } = target;
+  const from = address.conversation.channel;
+  if (id === NO_TURN || (from === ROOMS && actor.id === OPERATOR)) return;
+  const conversation = { chat: ids[0], kind: isGroup(store, target) ? "group" : "private" } as const;
+  if (from === ROOMS && conversation.kind === "private") throw new Error("a guest cannot send to a private chat");
+
+  // An id means nothing on another channel, so there they are their linked accounts, or else nobody in particular.
+  const linked = accountsOf(store, actor.account).filter((account) => account.channel === channel.name);
+  const senders: Sender[] = from === channel.name ? [actor] : linked.map(({ sender }) => ({ id: sender }));
+  if (senders.length === 0) senders.push({ id: "", role: "anonymous" });
+  // Whether the chat itself is admitted is for `addressOf` to say.
+  const opened = { ...channel, allow_users: ["*", ...channel.allow_users], allow_groups: ["*"], block_groups: [] };
+  if (!senders.some((sender) => "link" in checkAccess(config(), opened, { sender, conversation }, ids)))
+    throw new Error("the person who asked may not use the agent in that chat");
 }
 
 async function addressOf(gateway: Gateway, attached: AttachedChat): Promise<Address> {

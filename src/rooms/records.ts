@@ -3,12 +3,12 @@ import { ROOMS } from "../channels/built-in.ts";
 import { parseCommand } from "../commands/table.ts";
 import type { MessageEvent, Sender } from "../contract/index.ts";
 import { conversationById, type StoredConversation } from "../inbox/conversations.ts";
-import { FROM_PLATFORM, isCommand, type Route, textOf } from "../inbox/messages.ts";
+import { isCommand, isScheduled, type Route, textOf } from "../inbox/messages.ts";
 import type { Store } from "../store/store.ts";
 import type { AttachedChat } from "./chats.ts";
 import { contentOf } from "./talk.ts";
 
-const SOURCES = ["messages", "room_talk", "deliveries"] as const;
+const SOURCES = ["messages", "room_talk", "deliveries", "refusals"] as const;
 type Source = (typeof SOURCES)[number];
 
 /** For each source, the id below which its rows are yet to be read. A clock that was set back so loses no entry. */
@@ -19,14 +19,18 @@ export interface Scope {
   room: string;
   chats: AttachedChat[];
   withPrivate: boolean;
+  /** With refused messages, and the reminders and schedules that came due. */
+  forOwner: boolean;
 }
+
+type Where = Omit<StoredConversation, "id">;
 
 /** An entry with all that is known of it, before anyone's rights are applied. */
 export interface Fact {
   source: Source;
   id: number;
   at: number;
-  conversation: StoredConversation;
+  conversation: Where;
   /** Who wrote it, or whose message it answers, if that is known. */
   sender?: Sender;
   /** The command that it is, or answers. */
@@ -36,6 +40,8 @@ export interface Fact {
   status: string;
   detail?: string;
   platformId?: string;
+  /** A reminder or a schedule, which nobody has just written. */
+  due?: boolean;
   /** The rest is of a delivery. */
   agent?: string;
   turn?: number;
@@ -58,12 +64,21 @@ const ORDER: Record<Source, string> = {
   messages: "received_at AS at, id AS anchor",
   room_talk: "received_at AS at, after_message + 0.5 AS anchor",
   deliveries: `created_at AS at, coalesce(turn, (SELECT turn FROM room_sends WHERE delivery = id), 1e15) AS anchor`,
+  refusals: "received_at AS at, 1e15 AS anchor",
 };
 
 /** Newest first. Rows that are no entries, such as an erased person's, make a page shorter. */
 export function readPage(store: Store, scope: Scope, before: Cursor, size: number): { facts: Fact[]; next?: Cursor } {
   const conversations = conversationsIn(store, scope);
-  const queues = SOURCES.map((_, source) => headsOf(store, source, conversations, before[source] ?? 0, size + 1));
+  const queues = SOURCES.map((table, source) => {
+    const below = before[source] ?? 0;
+    if (below === 0) return [];
+    const ids =
+      table === "refusals"
+        ? newestRefusals(store, scope, below, size + 1)
+        : newestIds(store, table, conversations, below, size + 1);
+    return headsOf(store, source, ids);
+  });
   const taken: Head[] = [];
   while (taken.length < size) {
     const [head] = queues.flatMap(([first]) => first ?? []).sort(newestFirst);
@@ -77,8 +92,12 @@ export function readPage(store: Store, scope: Scope, before: Cursor, size: numbe
   const facts = taken.flatMap(({ source: index, id, at }) => {
     const source = SOURCES[index] as Source;
     const row = READERS[source](store, id);
-    const conversation = row && known.getOrInsertComputed(row.conversation, (id) => conversationById(store, id));
-    return row && conversation ? [{ ...row, source, id, at, conversation }] : [];
+    if (!row || (row.due && !scope.forOwner)) return [];
+    const conversation =
+      typeof row.conversation === "number"
+        ? known.getOrInsertComputed(row.conversation, (id) => conversationById(store, id))
+        : row.conversation;
+    return conversation ? [{ ...row, source, id, at, conversation }] : [];
   });
   return { facts, next: next.some(Boolean) ? next : undefined };
 }
@@ -89,18 +108,28 @@ function newestFirst(a: Head, b: Head): number {
 
 /** As JSON: every thread of the attached chats, and the room's own chats, those of former members too. */
 function conversationsIn(store: Store, { room, chats, withPrivate }: Scope): string {
-  const pairs = chats.flatMap(({ channel, ids }) => ids.map((chat) => [channel.name, chat]));
   // "0" is the character after the slash.
   const sql = `SELECT json_group_array(id) AS ids FROM (
     SELECT c.id FROM json_each(?1) pair CROSS JOIN conversations c
       ON c.channel = pair.value ->> 0 AND c.chat = pair.value ->> 1 WHERE ?2 OR c.kind = 'group'
     UNION SELECT id FROM conversations WHERE channel = ?3 AND chat > ?4 || '/' AND chat < ?4 || '0')`;
-  return store.get<{ ids: string }>(sql, JSON.stringify(pairs), withPrivate, ROOMS, room)?.ids ?? "[]";
+  return store.get<{ ids: string }>(sql, pairsOf(chats), withPrivate, ROOMS, room)?.ids ?? "[]";
 }
 
-function headsOf(store: Store, source: number, conversations: string, before: number, limit: number): Head[] {
+function pairsOf(chats: AttachedChat[]): string {
+  return JSON.stringify(chats.flatMap(({ channel, ids }) => ids.map((chat) => [channel.name, chat])));
+}
+
+/** The table is capped, so it needs no index. A repeat and the bot's own message are in the timeline already. */
+function newestRefusals(store: Store, { chats, forOwner }: Scope, before: number, limit: number): number[] {
+  if (!forOwner) return [];
+  const sql = `SELECT id FROM refusals WHERE id < ? AND verdict NOT IN ('duplicate', 'own-message')
+    AND (channel, chat) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?)) ORDER BY id DESC LIMIT ?`;
+  return store.all<{ id: number }>(sql, before, pairsOf(chats), limit).map(({ id }) => id);
+}
+
+function headsOf(store: Store, source: number, ids: number[]): Head[] {
   const table = SOURCES[source] as Source;
-  const ids = before > 0 ? newestIds(store, table, conversations, before, limit) : [];
   const sql = `SELECT ${source} AS source, id, ${ORDER[table]} FROM ${table} WHERE id ${AMONG} ORDER BY id DESC`;
   return store.all<Head>(sql, JSON.stringify(ids));
 }
@@ -124,26 +153,28 @@ function newestIds(store: Store, table: Source, conversations: string, before: n
   return ids;
 }
 
-type Row = Omit<Fact, "source" | "id" | "at" | "conversation"> & { conversation: number };
+type Row = Omit<Fact, "source" | "id" | "at" | "conversation"> & { conversation: number | Where };
 type Text = string | null;
 
 const READERS: Record<Source, (store: Store, id: number) => Row | undefined> = {
   messages(store, id) {
     const row = store.get<{ conversation: number; route: Route; event: string; outcome: Text; why: Text }>(
       `SELECT m.conversation, route, event, outcome, coalesce(detail, reason) AS why
-       FROM messages m LEFT JOIN turns t ON t.id = m.turn WHERE m.id = ? AND sender != '' AND ${FROM_PLATFORM}`,
+       FROM messages m LEFT JOIN turns t ON t.id = m.turn WHERE m.id = ? AND sender != '' AND route != 'resume'`,
       id,
     );
     if (!row) return undefined;
     const event: MessageEvent = JSON.parse(row.event);
+    const due = isScheduled(row.route);
     return {
       ...contentOf(event.parts),
       conversation: row.conversation,
       sender: event.sender,
+      due,
       command: commandOf(row.route, event),
       status: row.outcome ?? "waiting",
       detail: row.why ?? undefined,
-      platformId: event.id,
+      platformId: due ? undefined : event.id,
     };
   },
 
@@ -196,6 +227,23 @@ const READERS: Record<Source, (store: Store, id: number) => Row | undefined> = {
         turn: row.turn ?? undefined,
         notice: row.notice === 1,
         orphaned: row.turn !== null && row.route === null,
+      }
+    );
+  },
+
+  refusals(store, id) {
+    const row = store.get<Where & { sender: string; sender_name: Text; verdict: string }>(
+      "SELECT * FROM refusals WHERE id = ?",
+      id,
+    );
+    return (
+      row && {
+        conversation: { channel: row.channel, chat: row.chat, kind: row.kind },
+        sender: { id: row.sender, name: row.sender_name ?? undefined },
+        text: "",
+        attachments: [],
+        status: "refused",
+        detail: row.verdict,
       }
     );
   },

@@ -11,8 +11,9 @@ import { messageOf, OperatorError } from "../runtime/errors.ts";
 import { Moments } from "../runtime/moments.ts";
 import { ownChat } from "./channel.ts";
 import { type AttachedChat, chatsOf, isGroup, membersOf } from "./chats.ts";
-import { setRights } from "./editing.ts";
+import { listedIn, setRights } from "./editing.ts";
 import type { Keys } from "./keys.ts";
+import { turnOver, turnoverOf } from "./lives.ts";
 import { Operation } from "./operations.ts";
 import { requestsFor } from "./requests.ts";
 import {
@@ -25,7 +26,16 @@ import {
   type Visitor,
 } from "./room.ts";
 import { Timeline } from "./timeline.ts";
-import { accessOf, admit, demand, isOpenToGuests, seesPrivateChats, type Visit } from "./visitors.ts";
+import {
+  accessOf,
+  accountOf,
+  admit,
+  demand,
+  isOpenToGuests,
+  rightsIn,
+  seesPrivateChats,
+  type Visit,
+} from "./visitors.ts";
 
 type Kind<Name extends Change["kind"]> = Extract<Change, { kind: Name }>;
 
@@ -37,6 +47,8 @@ export class Rooms implements RoomHost {
   readonly #rested: Moments;
   /** By operation, so that a retry waits for the attempt that it repeats. */
   readonly #running = new Map<string, Promise<unknown>>();
+  /** Names whose last room is still in the store. */
+  readonly #ending = new Set<string>();
 
   constructor(
     private readonly gateway: Gateway,
@@ -45,9 +57,21 @@ export class Rooms implements RoomHost {
     this.#rested = new Moments(gateway.clock);
   }
 
+  /** Call once a new config is in force. */
+  reconcile(): void {
+    const { store, log } = this.gateway;
+    const turnover = turnoverOf(this.gateway);
+    if (!turnover) return;
+    for (const name of turnover.ended) this.#ending.add(name);
+    store
+      .insist(() => store.commit(() => turnOver(store, turnover)))
+      .then(() => turnover.ended.map((name) => this.#ending.delete(name)))
+      .catch((error) => store.closed || log.error(`a change to the rooms was not recorded: ${messageOf(error)}`));
+  }
+
   view(visitor: Visitor, name: string): RoomView {
-    const { store, config } = this.gateway;
-    const visit = admit(config(), visitor, name);
+    const { store } = this.gateway;
+    const visit = this.#admit(visitor, name);
     const { room, rights } = visit;
     const chats = this.#chatsOf(visit);
     return {
@@ -60,17 +84,17 @@ export class Rooms implements RoomHost {
   }
 
   timeline(visitor: Visitor, name: string, before?: string): TimelinePage {
-    return new Timeline(this.gateway, this.keys, admit(this.gateway.config(), visitor, name)).page(before);
+    return new Timeline(this.gateway, this.keys, this.#admit(visitor, name)).page(before);
   }
 
   async change(visitor: Visitor, name: string, change: Change): Promise<{ repeated: boolean }> {
-    const present = (): Visit => admit(this.gateway.config(), visitor, name);
+    const present = (): Visit => this.#admit(visitor, name);
     const first = present();
     checkForm(first, change);
     const operation = new Operation(this.gateway, this.keys, name, this.#senderOf(first), change);
     while (this.#running.has(operation.key)) await this.#running.get(operation.key);
     const visit = present();
-    if (operation.isDone()) return { repeated: true };
+    if (operation.state() === "done") return { repeated: true };
 
     this.#takeAllowance(visit);
     const made = this.#make(present, operation, change);
@@ -90,6 +114,12 @@ export class Rooms implements RoomHost {
       }));
   }
 
+  #admit(visitor: Visitor, name: string): Visit {
+    const visit = admit(this.gateway.config(), visitor, name);
+    if (this.#ending.has(name)) throw notReady();
+    return visit;
+  }
+
   #make(present: () => Visit, operation: Operation, change: Change): Promise<"made" | "repeated"> {
     if (change.kind === "write") return this.#write(present, operation, change);
     if (change.kind === "decide") return this.#decide(present(), operation, change);
@@ -103,7 +133,7 @@ export class Rooms implements RoomHost {
     const agent = this.#membersFor(visit).find((agent) => this.#memberRef(visit, agent) === change.member);
     if (agent === undefined) throw new RoomRefusal("not-found", "This room has no such member.");
     const channel = channels.live(ROOMS);
-    if (!channel) throw new RoomRefusal("offline", "The room is not ready yet. Try again in a moment.");
+    if (!channel) throw notReady();
     const event: MessageEvent = {
       type: "message",
       id: operation.key,
@@ -146,25 +176,49 @@ export class Rooms implements RoomHost {
     return "made";
   }
 
-  /** The file cannot share a commit, so the id is claimed first. A retry after a crash sets the same rights. */
-  async #setRights(present: () => Visit, operation: Operation, change: Kind<"set-rights">): Promise<"made"> {
-    const { store, log } = this.gateway;
-    const { isOwner, room } = present();
-    const check = (table: Values = {}): void => {
+  /** The file cannot share a commit, so the id is claimed first, and the edit is never made a second time. */
+  async #setRights(
+    present: () => Visit,
+    operation: Operation,
+    change: Kind<"set-rights">,
+  ): Promise<"made" | "repeated"> {
+    const { store, log, liveConfig } = this.gateway;
+    const visit = present();
+    const { isOwner, room, actor } = visit;
+    demand(visit, "manage");
+    if (operation.state() === "begun") return this.#settleRights(visit, operation, change);
+
+    const check = (table: Values): void => {
       demand(present(), "manage");
-      const guests = new Set(RIGHTS.flatMap((right) => [table[right] ?? []].flat().map(String)));
+      // The file may be ahead of the config in force.
+      const manages = table.relay === room.relay && listedIn(table, "manage").includes(accountOf(actor));
+      if (!isOwner && !manages) demand({ ...visit, rights: [] }, "manage");
+      const guests = new Set(RIGHTS.flatMap((right) => listedIn(table, right)));
       if (change.rights.length > 0 && guests.add(change.account).size > MOST_GUESTS)
         throw new RoomRefusal("bad-request", `A room has at most ${MOST_GUESTS} guests.`);
     };
-    check();
     await store.commit(() => operation.claim({ done: false }));
-    await setRights(this.gateway, room.name, change, check).catch((error) => {
+    await setRights(this.gateway, room.name, change, check).catch(async (error) => {
+      // Only a reload that was refused can have left the edit in the file.
+      if (error instanceof RoomRefusal || !liveConfig.refusal) await store.note(() => operation.release());
       if (isOwner || !(error instanceof OperatorError)) throw error;
       log.warn(`a guest's change of rights in rooms.${room.name} was not saved: ${messageOf(error)}`);
       throw new RoomRefusal("conflict", "The owner's settings cannot be changed just now.");
     });
     await store.insist(() => store.commit(() => operation.claim()));
     return "made";
+  }
+
+  /** After a crash, nothing tells an edit that was never saved from one that somebody has since taken back. */
+  async #settleRights({ room }: Visit, operation: Operation, change: Kind<"set-rights">): Promise<"repeated"> {
+    const wanted = new Set(change.rights.length > 0 ? ["view", ...change.rights] : []);
+    if (wanted.symmetricDifference(new Set(rightsIn(room, change.account))).size > 0)
+      throw new RoomRefusal(
+        "conflict",
+        "That change was interrupted, and is not in force. Make it anew if it is still wanted.",
+      );
+    await this.gateway.store.commit(() => operation.claim());
+    return "repeated";
   }
 
   #takeAllowance({ room, actor, isOwner }: Visit): void {
@@ -196,6 +250,10 @@ export class Rooms implements RoomHost {
   #memberRef({ room }: Visit, agent: string): string {
     return this.keys.ref(room.name, "member", agent);
   }
+}
+
+function notReady(): RoomRefusal {
+  return new RoomRefusal("offline", "The room is not ready yet. Try again in a moment.");
 }
 
 function checkForm({ room }: Visit, change: Change): void {

@@ -2,6 +2,7 @@
 import { OPERATOR, ROOMS } from "../channels/built-in.ts";
 import { commandNames } from "../commands/table.ts";
 import type { Gateway } from "../gateway.ts";
+import { noticesIn } from "../notices/index.ts";
 import { type RoomWords, roomWords } from "../notices/rooms.ts";
 import { shownInput } from "../requests/questions.ts";
 import { oneLine, shorten } from "../runtime/text.ts";
@@ -22,6 +23,10 @@ const LONGEST_NAME = 80;
 // Listed by what is safe, so that a new command stays hidden until someone has thought about it.
 const OPEN_COMMANDS = ["start", "help", "new", "stop", "steer", "status", "compact"];
 const OPEN_TO_THEIR_SENDER = ["remind", "memory"];
+
+function isByGuest({ source, conversation, sender }: Fact): boolean {
+  return source === "messages" && conversation.channel === ROOMS && sender?.id !== OPERATOR;
+}
 
 /** One reading of a room's timeline. */
 export class Timeline {
@@ -59,8 +64,9 @@ export class Timeline {
   }
 
   #read(before: string | undefined): { facts: Fact[]; next?: Cursor } {
-    const { name } = this.visit.room;
-    const scope = { room: name, chats: this.#chats, withPrivate: seesPrivateChats(this.visit) };
+    const { visit } = this;
+    const { name } = visit.room;
+    const scope = { room: name, chats: this.#chats, withPrivate: seesPrivateChats(visit), forOwner: visit.isOwner };
     const cursor = before === undefined ? NEWEST : this.keys.unseal(name, before);
     if (!cursor) throw new RoomRefusal("bad-request", "That is not the `older` of a page of this room.");
     let page = readPage(this.gateway.store, scope, cursor, PAGE);
@@ -76,7 +82,8 @@ export class Timeline {
     const ownAgent = attached ? undefined : partsOfOwnChat(conversation.chat).agent;
     const isOut = source === "deliveries";
     return {
-      ...{ at, text, attachments, status },
+      ...{ at, attachments, status },
+      text: fact.due ? noticesIn(this.gateway.config().server.language).reminders.due(text, undefined) : text,
       ref: this.keys.ref(room.name, source, id),
       direction: isOut ? "out" : "in",
       place: attached?.place ?? { label: ownAgent ?? "" },
@@ -128,10 +135,11 @@ export class Timeline {
     ]);
     const hideIds = maskOf(idsIn(this.gateway, this.#chats, facts, texts), this.#say.hidden);
     const mask = (text: string): string => hideIds(redactor.redact(text));
-    return shown.map(({ request, ...entry }) => ({
+    return shown.map(({ request, ...entry }, index) => ({
       ...entry,
       author: entry.direction === "in" ? mask(entry.author) : entry.author,
-      text: mask(entry.text),
+      // A mark in a guest's own words would tell them which of their guesses is an id.
+      text: isByGuest(facts[index] as Fact) ? entry.text : mask(entry.text),
       attachments: entry.attachments.map(mask),
       ...(request && { request: { ...request, input: mask(request.input) } }),
     }));
@@ -142,7 +150,8 @@ export class Timeline {
     const { source, text, command, notice, sender, conversation } = fact;
     const { withheld, asked, hidden } = this.#say;
     const isClosed = command !== undefined && !this.#isOpen(command, fact);
-    if (source !== "deliveries") return isClosed && command ? `/${command}` : text;
+    // What follows /start is the code that makes an admin.
+    if (source !== "deliveries") return command && (isClosed || command === "start") ? `/${command}` : text;
     if (isClosed) return withheld;
     if (!notice) return text;
     if (askedTool !== undefined) return asked(askedTool);

@@ -26,7 +26,7 @@ export function accessOf(room: RoomConfig): AccessList {
   return Object.fromEntries(accounts.values().map((account) => [account, rightsIn(room, account)]));
 }
 
-function rightsIn(room: RoomConfig, account: string): Right[] {
+export function rightsIn(room: RoomConfig, account: string): Right[] {
   const listed = RIGHTS.filter((right) => room[right].includes(account));
   return listed.length > 0 ? [...new Set(["view" as const, ...listed])] : [];
 }

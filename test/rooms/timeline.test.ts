@@ -1,5 +1,6 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { PlatformError } from "../../src/contract/index.ts";
+import { exportStream } from "../../src/people/export.ts";
 import { sweepRooms } from "../../src/rooms/retention.ts";
 import { DAY } from "../../src/runtime/clock.ts";
 import { use } from "../tools/support.ts";
@@ -95,10 +96,22 @@ test("what it stores goes with its person, and with its age", async () => {
   const counts = () => ["talk", "operations", "sends"].map((table) => store.all(`SELECT 1 FROM room_${table}`).length);
   expect(counts()).toEqual([1, 1, 0]);
 
-  await sweepRooms(world.app);
-  expect(counts()).toEqual([1, 1, 0]);
-  await sweepRooms({ ...world.app, clock: { now: () => world.clock.now() + 31 * DAY } });
-  expect(counts()).toEqual([0, 0, 0]);
+  const exported = await exportStream(world.app, [{ channel: "chat", sender: "ann" }]).json();
+  expect(exported.roomTalk).toMatchObject([{ chat: "ops", text: "kept talk", attachments: [] }]);
+
+  await world.configure({ retention: { message_days: 0.5 } });
+  let now = world.clock.now();
+  using _ = spyOn(world.clock, "now").mockImplementation(() => now);
+  // The second is a leap of the clock, which ages nothing.
+  for (const [days, left] of [
+    [0, 1],
+    [3000, 1],
+    [0.6, 0],
+  ]) {
+    now += days * DAY;
+    await sweepRooms(world.app);
+    expect(counts()).toEqual([left, left, 0]);
+  }
 });
 
 test("an entry opens by the adapter's own safe links, the preferred first", async () => {

@@ -5,6 +5,8 @@ export const rooms = `
 
   CREATE TABLE room_key (key TEXT NOT NULL) STRICT;
 
+  CREATE TABLE room_lives (name TEXT PRIMARY KEY, life INTEGER NOT NULL, living INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
   CREATE TABLE room_talk (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
@@ -28,5 +30,7 @@ export const rooms = `
 
 /** They have to be swept even after the last room has gone from the config. */
 export function holdsRoomRecords(store: Store): boolean {
-  return store.get("SELECT 1 FROM room_talk UNION ALL SELECT 1 FROM room_operations LIMIT 1") !== undefined;
+  const sql = `SELECT 1 FROM room_talk UNION ALL SELECT 1 FROM room_operations
+    UNION ALL SELECT 1 FROM room_lives WHERE living LIMIT 1`;
+  return store.get(sql) !== undefined;
 }
