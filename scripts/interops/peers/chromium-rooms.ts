@@ -67,6 +67,8 @@ async function addGuest(page, account) {
   await field(page, "Guest's account").fill(account);
   await field(page, "Guest's account").press("Enter");
   const row = page.getByRole("listitem", { name: account, exact: true });
+  await row.waitFor();
+  await page.locator("button[aria-busy]").waitFor({ state: "detached" });
   await field(row, "Write").check();
   await row.and(page.locator("[aria-busy=false]")).waitFor();
 }

@@ -106,7 +106,7 @@ function Source({
     <>
       {detail && isTroubled && (
         <p class={tone === "bad" ? "error" : "help"}>
-          {wordFor(t.reasons, detail)} <a href={hrefOf("activity", { channel, chat })}>{t.overview.seeWhy}</a>
+          {wordFor(t.reasons, detail)} <a href={hrefOf("activity", { channel, chat })}>{t.pages.activity}</a>
         </p>
       )}
       {onPlatform && (

@@ -13,7 +13,8 @@ export function PlatformIcon({ platform }: Pick<Place, "platform">): VNode {
       </span>
     );
   const name = forms.platforms.find(({ type }) => type === platform)?.name ?? platform;
-  const hue = [...platform].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 0);
+  // From green to purple, since red and yellow mean trouble here.
+  const hue = 140 + [...platform].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 200, 0);
   return (
     <span class="platform" role="img" aria-label={name} title={name} style={{ "--hue": String(hue) }}>
       {[...name].slice(0, 2).join("")}

@@ -46,8 +46,11 @@ export function ReportView({ report: { steps, counts, fingerprints } }: { report
           </li>
         ))}
       </ol>
-      {steps.length > 1 && <Facts facts={counted(counts)} />}
-      {printed(fingerprints)}
+      <div class="card stack tight">
+        <strong>{words.whole}</strong>
+        <Facts facts={counted(counts)} />
+        {printed(fingerprints)}
+      </div>
       <p class="help">{words.reportHelp}</p>
     </>
   );

@@ -84,7 +84,10 @@ export const settings: SettingWords = {
   hours_timezone: ["Time zone of the hours"],
   overhear: ["Pass on others' talk"],
 
-  "relays.url": ["Relay address", "Such as https://relay.example.com. Its operator can read what passes through."],
+  "relays.url": [
+    "Relay address",
+    "Such as https://relay.example.com. Its operator can read what passes through. Stop sharing before you move to another relay, where your guests' names may be other people's.",
+  ],
   "relays.token": ["Token", "What turnpike relay account add printed."],
 
   token: ["Token"],

@@ -124,6 +124,7 @@ export const rooms: typeof en = {
     noneSaved: "还没有保存的场景。",
     removeWarning: "场景会被删除，且无法恢复。",
     report: "报告",
+    whole: "合计",
     reportHelp: "报告不含消息内容和 ID。指纹相同表示文本或设置相同。",
     score: (passed, all) => `共 ${all} 步，通过 ${passed} 步`,
     passed: "通过",

@@ -80,7 +80,10 @@ export const settings: SettingWords = {
   hours_timezone: ["工作时间的时区", "默认使用服务器的时区。"],
   overhear: ["转交其他成员的发言", "是否把其他成员在这里说的话交给外部智能体。"],
 
-  "relays.url": ["中继地址", "如 https://relay.example.com。中继的运维者能看到经过它的内容。"],
+  "relays.url": [
+    "中继地址",
+    "如 https://relay.example.com。中继的运维者能看到经过它的内容。换到别的中继前请先停止共享，那里的同名账号可能属于别人。",
+  ],
   "relays.token": ["令牌", "turnpike relay account add 输出的令牌。"],
 
   token: ["令牌", "机器人的 Token。"],
