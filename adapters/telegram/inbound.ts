@@ -131,8 +131,9 @@ export function translate(raw: unknown, bot: Bot, log: Logger): Translation {
   } catch {
     // Only a rich message's tree is read unchecked.
   }
+  const id = (raw as Partial<Update> | null)?.update_id;
   log.warn("Skipped an update that cannot be understood", {
-    update: Number((raw as Partial<Update> | null)?.update_id) || undefined,
+    update: typeof id === "number" ? id : undefined,
     field: error?.issues[0]?.path.join(".") ?? "rich_message",
   });
   return { events: [] };

@@ -1,17 +1,13 @@
 // Kills the compiled executable at seeded points, and checks from the platform's side that nothing was lost.
 import { randomInt } from "node:crypto";
 import { resolve } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
+import { wholeNumber } from "../support/seeds.ts";
 import { buildTurnpike } from "../support/turnpike.ts";
 import { platforms } from "./platforms/index.ts";
 import { crashRun } from "./run.ts";
 
 const MOST_SHOWN = 20;
-
-function wholeNumber(text) {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
-  return Number(text);
-}
 
 const options = new Command("scripts/crash")
   .description("Kills Turnpike at random points, and checks that every message is answered. All peers are simulated.")

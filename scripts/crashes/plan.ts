@@ -1,4 +1,5 @@
 // What is said and where the kills fall. The seed fixes the plan, but not how the processes interleave.
+import { seeded } from "../support/seeds.ts";
 
 export const PRIVATE_CHATS = ["5001", "5002", "5003", "5004", "5005", "5006"];
 export const GROUPS = ["-100501", "-100502", "-100503"];
@@ -8,12 +9,6 @@ export const PART_SIZE = 160;
 
 /** Moments that need nothing of the platform. */
 export const COMMON_MOMENTS = ["random delay", "model asked", "mid-stream"];
-
-function seeded(seed) {
-  let draws = 0;
-  const below = (limit) => Number(Bun.hash(`${seed} ${draws++}`) % BigInt(limit));
-  return { below, pick: (choices) => choices[below(choices.length)] };
-}
 
 /**
  * Each round says some messages and kills the process once, then perhaps again while it recovers. It stays one kill

@@ -139,6 +139,8 @@ export async function useEveryFeature(executable, stack) {
     return response.json();
   }
   await api("sign-in", { code: link.split("#code=")[1] });
+  const [member] = (await api("rooms/apiary")).members;
+  await api("rooms/apiary/changes", { operation: "1", kind: "write", member: member.ref, text: "How are the bees?" });
   await idle();
 
   const held = model.hold();

@@ -9,7 +9,7 @@ import type { Definition } from "../contract/index.ts";
 import { Redactor } from "../runtime/redactor.ts";
 import { migrations } from "../store/migrations.ts";
 import { databasePath } from "../store/open.ts";
-import { readUntouched } from "./database.ts";
+import { readUntouched } from "../store/untouched.ts";
 import { accessOf, backEndsOf, type Deployed, deployed } from "./deployment.ts";
 import { type Fingerprint, fingerprintsUnder, randomKey } from "./fingerprints.ts";
 import type { ChannelReport, Counts, Report, Traffic, Violation } from "./report.ts";

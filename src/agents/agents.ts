@@ -19,7 +19,7 @@ export class Agents {
   /** `needsAdmin` is called once for each trouble. For a key or a balance, it is called again after the model has worked. */
   constructor(
     private readonly clock: Clock,
-    private readonly models: Models,
+    private readonly models: Pick<Models, "get">,
     private readonly needsAdmin: (model: string, error: ModelError) => void,
   ) {}
 

@@ -34,8 +34,7 @@ export async function remove(name: string, options: AccountOptions): Promise<voi
   const account = await withStore(options, (store) => removeAccount(store, name));
   if (options.json) return printJson(account);
   console.log(`Removed ${name}, who shared ${rooms(account.owns)}.`);
-  if (account.visits > 0)
-    console.log(`The name is still on the access list of ${rooms(account.visits)}, so give it to nobody else.`);
+  console.log("The name cannot be added again.");
 }
 
 export async function reset(name: string, options: AccountOptions): Promise<void> {

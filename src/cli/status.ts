@@ -28,7 +28,7 @@ function describe(report: Status, now: number): string[] {
     ...config.errors.map((problem) => `  error: ${describeProblem(problem)}`),
     ...config.warnings.map((problem) => `  warning: ${describeProblem(problem)}`),
     ...config.needsRestart.map((key) => `  ${key} has changed, and needs a restart.`),
-    ...(report.storeFault ? [`Database: takes no writes (${report.storeFault}). Check the free space.`] : []),
+    ...(report.storeFault ? [report.storeFault] : []),
     "",
     report.channels.length > 0 ? "Channels:" : "Channels: none. Add one to the config.",
     ...report.channels.flatMap((channel) => describeChannel(channel, now)),

@@ -166,8 +166,7 @@ async function exportOwn(gateway: Gateway, { actor, address, notices, door }: Ca
   const { exportFile } = await import("../people/export.ts");
   const file = await exportFile(gateway, accounts, Math.min(largest, config().media.max_bytes));
   if (!file) return refuse("too-large", identity.exportTooLarge(handleOf(own)));
-  const attachment = await media.keep(conversation.id, EXPORT_NAME, file.content);
-  await media.withhold(attachment);
+  const attachment = await media.keepSendOnly(conversation.id, EXPORT_NAME, file.content);
   const forChat = [{ plain: identity.exported(file.files) }, { attachment }];
   const others = accounts.filter((other) => other !== own);
   return {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { LiveChannel } from "../channels/channel.ts";
 import type { Attachment, MediaKind, MediaPart } from "../contract/index.ts";
 import type { GuardedFetcher } from "../fetcher/guarded.ts";
+import { MINUTE } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
 import { abortable } from "../runtime/signals.ts";
 import { Downloads } from "./downloads.ts";
@@ -19,6 +20,7 @@ import {
   findRow,
   insertRow,
   isMedia,
+  isSendOnly,
   markWithheld,
   mediaPartsOf,
   type Owner,
@@ -28,6 +30,8 @@ import {
 
 /** The id of a part that has no row, because the database took no writes. */
 const UNSTORED = 0;
+// Long enough to download it from the web chat. One that is still unsent then goes at a later sweep.
+const SEND_ONLY_MS = 5 * MINUTE;
 
 export class Attachments implements Media {
   readonly #folder: Folder;
@@ -97,13 +101,31 @@ export class Attachments implements Media {
     return { type, name, mimeType, content: Bun.file(this.#folder.original(row.file), { type: mimeType }) };
   }
 
-  async keep(conversation: number, name: string, content: Blob): Promise<number> {
+  openForAgent(conversation: number, id: number): Attachment | undefined {
+    return isSendOnly(this.services.store, id) ? undefined : this.open(conversation, id);
+  }
+
+  keep(conversation: number, name: string, content: Blob): Promise<number> {
+    return this.#keep({ conversation }, name, content);
+  }
+
+  async keepSendOnly(conversation: number, name: string, content: Blob): Promise<number> {
+    const { clock, log } = this.services;
+    const id = await this.#keep({ conversation, sendOnly: true }, name, content);
+    clock
+      .sleep(SEND_ONLY_MS, this.#closing.signal)
+      .then(() => this.sweep())
+      .catch((error) => log.warn(`a file that has been sent was not removed: ${causeOf(error)}`));
+    return id;
+  }
+
+  async #keep(owner: Owner, name: string, content: Blob): Promise<number> {
     const { max_bytes } = this.services.config().media;
     if (content.size > max_bytes) throw tooLarge(max_bytes);
     const kept = this.#folder.withNewFile(async (file) => {
       const bytes = await this.#folder.write(file, content.stream(), max_bytes, this.#closing.signal);
       const { kind, mimeType } = await sniffedType(Bun.file(this.#folder.original(file)), name, content.type);
-      return this.#insert({ conversation }, { kind, name: labelOf(name, kind), mimeType, file, bytes });
+      return this.#insert(owner, { kind, name: labelOf(name, kind), mimeType, file, bytes });
     });
     const { id } = await this.#track(kept).catch((error) => {
       throw asMediaError(error);
@@ -201,6 +223,7 @@ export class Attachments implements Media {
 
   /** What a tool made belongs to no message, so it is read when it is first asked for as the `kind` that it is. */
   async #readable(conversation: number, id: number, kind: MediaKind): Promise<Row | undefined> {
+    if (isSendOnly(this.services.store, id)) return undefined;
     const row = findRow(this.services.store, conversation, id);
     if (row?.kind !== kind || row.message !== undefined) return row;
     return this.#readRow(row, this.#closing.signal).catch(() => undefined);

@@ -76,6 +76,10 @@ export interface Media {
   open(conversation: number, id: number): Attachment | undefined;
   /** Stores a copy of something that a tool made or is about to send. Throws an error that names the limit. */
   keep(conversation: number, name: string, content: Blob): Promise<number>;
+  /** As `keep`, for a file that no agent may read or send, and that is removed soon after its delivery. */
+  keepSendOnly(conversation: number, name: string, content: Blob): Promise<number>;
+  /** As `open`, for an id that a model has chosen. */
+  openForAgent(conversation: number, id: number): Attachment | undefined;
   /** Applies the retention limits. A file that a waiting message or an unsent delivery needs stays. */
   sweep(): Promise<void>;
   close(): Promise<void>;

@@ -17,7 +17,8 @@ const UNNEEDED = `
   AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.conversation = a.conversation
     AND d.state IN ('queued', 'sending', 'held') AND d.attachment = a.id)`;
 
-/** Removes what is too old, what belonged to a forgotten conversation, and files that no row names. */
+/** Removes what is too old, what was kept only to be sent,
+ * what belonged to a forgotten conversation, and files that no row names. */
 export async function removeExpired(services: Services, folder: Folder): Promise<void> {
   const { store, config } = services;
   const old = store.ages.beyond(config().retention.attachment_days * DAY);
@@ -25,7 +26,7 @@ export async function removeExpired(services: Services, folder: Folder): Promise
     services,
     folder,
     Number.POSITIVE_INFINITY,
-    "conversation IS NULL OR (created_at > ? AND created_at < ?)",
+    "send_only OR conversation IS NULL OR (created_at > ? AND created_at < ?)",
     ...old,
   );
   const recorded = "SELECT file FROM attachments WHERE file IS NOT NULL";

@@ -28,6 +28,7 @@ export interface Owner {
   message?: number;
   /** Its place among `mediaPartsOf` that message. */
   part?: number;
+  sendOnly?: boolean;
 }
 
 const MEDIA_KINDS = new Set<Part["type"]>(["image", "file", "audio", "video"]);
@@ -43,6 +44,10 @@ export function mediaPartsOf({ parts, quote }: MessageEvent): MediaPart[] {
 
 export function findRow(store: Store, conversation: number, id: number): Row | undefined {
   return select(store, "conversation = ? AND id = ?", conversation, id);
+}
+
+export function isSendOnly(store: Store, id: number): boolean {
+  return store.get("SELECT 1 FROM attachments WHERE id = ? AND send_only", id) !== undefined;
 }
 
 export function findPart(store: Store, message: number, part: number): Row | undefined {
@@ -67,10 +72,11 @@ function select(store: Store, condition: string, ...values: number[]): Row | und
 
 export function insertRow(store: Store, owner: Owner, row: Omit<Row, "id">, now: number): Row {
   const { id } = store.run(
-    `INSERT INTO attachments (conversation, message, part, kind, name, mime_type, file, bytes, disk_bytes, reading, created_at)
-     VALUES (?,?,?,?,?,?,?,?,?,?,?)`,
+    `INSERT INTO attachments (conversation, message, part, kind, name, mime_type, file, bytes, disk_bytes, reading, created_at,
+       send_only) VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`,
     ...[owner.conversation, owner.message ?? null, owner.part ?? null, row.kind, row.name, row.mimeType],
     ...[row.file ?? null, row.bytes, row.file ? row.bytes : 0, row.reading ? JSON.stringify(row.reading) : null, now],
+    owner.sendOnly ?? false,
   );
   return { ...row, id, message: owner.message };
 }

@@ -2,7 +2,7 @@ import { isBuiltIn } from "../channels/built-in.ts";
 import type { Channel, LiveChannel } from "../channels/channel.ts";
 import type { Channels } from "../channels/channels.ts";
 import type { Conversation } from "../contract/index.ts";
-import { conversationById, lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
+import { conversationById, kindOf, lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
 import { type Notices, noticesIn } from "../notices/index.ts";
 import { HOUR } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
@@ -15,7 +15,7 @@ export function privateChatWith(store: Store, channel: LiveChannel, sender: stri
   const known = lastPrivateConversation(store, channel.name, sender);
   if (known !== undefined) return conversationById(store, known);
   const chat = channel.adapter.privateChat?.(sender);
-  return chat ? { chat, kind: "private" } : undefined;
+  return chat && kindOf(store, channel.name, chat) !== "group" ? { chat, kind: "private" } : undefined;
 }
 
 /** Call inside a write. */

@@ -1,7 +1,7 @@
 import type { LiveChannel } from "../channels/channel.ts";
 import type { ScheduleSettings } from "../config/schema.ts";
 import type { Gateway } from "../gateway.ts";
-import { lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
+import { kindOf, lastPrivateConversation, touchConversation } from "../inbox/conversations.ts";
 import { findAccount, timezoneOf } from "../people/accounts.ts";
 import { hostZone, zonedMinute } from "../runtime/calendar.ts";
 import { NO_ACCOUNT } from "../turn/turn.ts";
@@ -56,7 +56,8 @@ export function conversationOf(
   if (group === undefined) {
     const known = lastPrivateConversation(store, name, user);
     const chat = adapter.privateChat?.(user);
-    if (known === undefined && chat === undefined) return "its user has to write to the bot in private first";
+    if (known === undefined && (chat === undefined || kindOf(store, name, chat) === "group"))
+      return "its user has to write to the bot in private first";
     return known ?? touchConversation(gateway, name, { chat: chat as string, kind: "private" }, { id: user });
   }
   const moved = store.get<{ chat: string }>(

@@ -63,8 +63,8 @@ export async function openSandbox(host: Gateway, workshop: Workshop, config: Con
   const file = { ...workshop.file, dataDir, file: join(dataDir, "config.toml") };
   const gateway = opened.adopt(await workshop.assemble(file, store, config), workshop.dismantle);
 
-  // The real models' queues, so that a simulation waits its turn. No admin hears of its failures.
-  gateway.agents = new Agents(host.clock, host.models, () => {});
+  // The real models' queues, so that a simulation waits its turn. Its failures reach no admin and no status.
+  gateway.agents = new Agents(host.clock, host.models.apart(), () => {});
   gateway.mcp = new IdleServers(host);
   gateway.credentials = new NoCredentials(() => gateway);
   // It searches the real index, and is never told to index.

@@ -56,7 +56,7 @@ export async function sendToChat(input: z.output<typeof addressedInput>, reach: 
 /** An attachment belongs to one conversation, so another is given a copy. */
 async function carry(id: number, { media, turn }: Reach, to: Address): Promise<number> {
   if (to === turn.address) return id;
-  const attachment = media.open(turn.address.conversation.id, id);
+  const attachment = media.openForAgent(turn.address.conversation.id, id);
   if (!attachment) throw new Error(`this conversation has no attachment ${id}`);
   return keepCopy(attachment.name, attachment.content, media, to);
 }
@@ -76,7 +76,7 @@ function keepCopy(name: string, content: Blob, media: Reach["media"], to: Addres
 
 /** Refuses what the platform would, while the model can still be told. */
 function sendable(id: number, media: Reach["media"], to: Address): Reply {
-  const attachment = media.open(to.conversation.id, id);
+  const attachment = media.openForAgent(to.conversation.id, id);
   if (!attachment) throw new Error(`this conversation has no attachment ${id}`);
   const limits = limitsOf(to);
   checkSize(attachment.content.size, limits[asSendable(attachment, limits).type] ?? 0);

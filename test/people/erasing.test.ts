@@ -120,7 +120,12 @@ test("an agent has an export sent, and can neither read it nor be quoted it", as
   const source = { kind: "data", uri: `data:text/plain;base64,${(await content.bytes()).toBase64()}` };
   await world.ask("thanks", { quote: { parts: [{ type: "file", name, source }] } });
   expect(await world.ask(use("read_attachment", { id: 1 }))).toContain("no document 1");
+  expect(await world.ask(use("send_message", { attachment: 1 }))).toContain("no attachment 1");
   expect(JSON.stringify(world.model.requests)).not.toContain("zqsecret");
+  expect(world.onDisk("exportedAt")).toHaveLength(1);
+  await world.clock.advance(5 * MINUTE);
+  await until(() => !world.app.store.get("SELECT 1 FROM attachments"));
+  expect(world.onDisk("exportedAt")).toEqual([]);
 });
 
 test("an erasure takes the person out of groups and summaries, and leaves a namesake and other groups alone", async () => {

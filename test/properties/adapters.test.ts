@@ -69,7 +69,7 @@ describe.each(definitions.map((definition) => [definition.type, definition]))("%
         const refused = (error) => (adapter.webhook ? [] : Promise.reject(error));
         const holds = async (payload) =>
           expectWellFormed(await Promise.try(() => adapter.translate(payload)).catch(refused));
-        return fc.assert(fc.asyncProperty(payloads(alike), holds), runs(25 * alike.length));
+        return fc.assert(fc.asyncProperty(payloads(alike), holds), runs(Math.max(300, 25 * alike.length)));
       };
       await withSample(definition, check, alike[0]);
     }

@@ -236,3 +236,14 @@ test("outside the doors, only import() loads simulations or acceptance", () => {
     );
   expect(importers).toEqual([]);
 });
+
+test("a simulated turn neither sets nor clears the real model's fault", async () => {
+  const world = await startWorld();
+  const fault = () => world.status().models[0].lastFault;
+  world.model.respond((_, stream) => stream.fail(401, "bad key"));
+  expect([(await simulate(world, [{ text: "hi" }])).verdicts, fault()]).toEqual([{ failed: 1 }, undefined]);
+  await world.ask("hi", { from: "teo" });
+  world.model.respond(() => "fine");
+  expect((await simulate(world, [{ text: "hi" }])).verdicts).toEqual({ replied: 1 });
+  expect(fault()).toContain("401");
+});

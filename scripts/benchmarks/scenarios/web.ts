@@ -102,6 +102,7 @@ async function timeCalls(stage: Stage) {
     ...["limit=200", "troubled=true", "chat=77", "channel=none", "channel=%40web&troubled=true"].map(
       (query) => `activity?${query}`,
     ),
+    ...["rooms", "rooms/-/chats", "shared-rooms", "navigation", "simulations"],
     "activity?cursor=500000-50000-500-500000",
     ...["people", "people?search=nobody", "people?search=tg:nobody", "people?channel=none", "people/erasures"],
     ...["memories", "memories/7", "memories?search=nothing&confidential=true", "memories?person=7&scope=agent"],

@@ -53,6 +53,17 @@ export class Models {
     return this.#models.get(name);
   }
 
+  /** The same models in the same queues, whose faults and findings are their own. */
+  apart(): Pick<Models, "get"> {
+    const twins = new Map<ModelConfig, Model>();
+    return {
+      get: (name) => {
+        const config = this.#configs.get(name);
+        return config && twins.getOrInsertComputed(config, () => this.#start(config));
+      },
+    };
+  }
+
   status(): ModelStatus[] {
     return [...this.#models].map(([name, { config, knownFacts, slots, running, waiting, lastFault }]) => ({
       name,

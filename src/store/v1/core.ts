@@ -159,6 +159,7 @@ export const core = `
     file TEXT, -- a generated name; NULL if the download failed
     bytes INTEGER NOT NULL,
     disk_bytes INTEGER NOT NULL, -- with what was made from it
+    send_only INTEGER NOT NULL DEFAULT 0,
     reading TEXT, -- JSON: what came of downloading and reading it
     created_at INTEGER NOT NULL,
     UNIQUE (message, part)

@@ -360,7 +360,7 @@ export const en = {
     configWarnings: "Worth a look in the config",
     line: (line: number) => `Line ${line}: `,
     restart: (keys: string) => `Restart Turnpike to apply: ${keys}`,
-    storeFault: (fault: string) => `The database takes no writes (${fault}). Check the free space.`,
+    storeFault: (fault: string) => `No message is accepted. ${fault}`,
     hookFaults: "A hook failed, which cancels what it was given. Mend its file.",
     stranded: (name: string) => `Messages or replies are waiting for ${name}, which is not running.`,
     unsent: (counts: string) => `Some messages have not gone out. ${counts}`,

@@ -348,7 +348,7 @@ export const zhCN: Words = {
     configWarnings: "配置中值得留意的地方",
     line: (line) => `第 ${line} 行：`,
     restart: (keys) => `重启 Turnpike 后生效：${keys}`,
-    storeFault: (fault) => `数据库无法写入（${fault}），请检查剩余空间。`,
+    storeFault: (fault) => `数据库无法写入，暂不接收消息：${fault}`,
     hookFaults: "钩子运行失败，交给它的内容已被取消。请修正钩子文件。",
     stranded: (name) => `渠道 ${name} 没有运行，有消息或回复在等它。`,
     unsent: (counts) => `有消息尚未发出。${counts}`,
