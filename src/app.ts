@@ -112,6 +112,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
   const first = sandbox?.config ?? (await resolveConfig(file, sources));
   let inForce = withBuiltIns(first);
   const services: Services = { store, clock, redactor, log: logs.logger("turnpike"), config: () => inForce };
+  store.onFault = (fault) => (fault ? services.log.error(fault) : services.log.info("the database takes writes again"));
 
   let layer: Layer | undefined;
   const events = new Observers<[Channel, ChannelEvent]>(services.log);
@@ -185,6 +186,7 @@ async function assemble(options: AppOptions, file: ConfigFile, store: Store, san
       agents.reconcile();
       layer?.reconcile();
       await swapChannels();
+      turns.interruptRevoked();
       gateway.knowledge.reconcile(config);
       gateway.reminders.reconcile();
       turns.wakeAll();
@@ -239,8 +241,8 @@ function followArrival({ outbox, media, turns }: Gateway, arrival: Arrival): voi
 }
 
 async function sweepAll(gateway: Gateway, { terminalOnly }: AppOptions): Promise<void> {
-  const { channels, clock, config, media } = gateway;
-  const before = clock.now() - config().delivery.expire_hours * HOUR;
+  const { channels, store, config, media } = gateway;
+  const before = store.ages.ago(config().delivery.expire_hours * HOUR);
   const detail = "its channel was not running";
   if (!terminalOnly) await giveUpWaiting(gateway, (name) => !channels.live(name), { before, detail });
   await sweep(gateway);

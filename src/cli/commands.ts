@@ -17,7 +17,7 @@ export async function askAsAgent<Answer>(
   body: object = {},
   channel?: string,
 ): Promise<Answer> {
-  const { TURNPIKE_TOKEN_FILE: file = "", TURNPIKE_AGENT_URL: address = "" } = process.env;
+  const { TURNPIKE_TURN_FILE: file = "", TURNPIKE_AGENT_URL: address = "" } = process.env;
   let response: Response;
   try {
     const token = readFileSync(file, "utf8").trim();

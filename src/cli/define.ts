@@ -25,5 +25,5 @@ export function inPlace(command: Command): Command {
 
 /** Whether this process was started by an agent that Turnpike runs. It then has that turn's rights and no others. */
 export function isAgents(): boolean {
-  return process.env.TURNPIKE_TOKEN_FILE !== undefined || process.env.TURNPIKE_AGENT_URL !== undefined;
+  return process.env.TURNPIKE_TURN_FILE !== undefined || process.env.TURNPIKE_AGENT_URL !== undefined;
 }

@@ -1,4 +1,5 @@
 import type { Definition } from "../contract/index.ts";
+import { refusedSchedules, unreachedAgents } from "./admission.ts";
 import {
   brokenNames,
   deadEnds,
@@ -44,7 +45,10 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
   );
   if (errors.length > 0) return { errors };
   const settings = withImpliedNames(data as unknown as Settings);
-  return { settings, warnings: firstOf(tidied.warnings, deadEnds(settings), unpricedLimits(settings)) };
+  const refused = firstOf(refusedSchedules(settings));
+  if (refused.length > 0) return { errors: refused };
+  const warnings = firstOf(tidied.warnings, deadEnds(settings), unreachedAgents(settings), unpricedLimits(settings));
+  return { settings, warnings };
 }
 
 function firstOf(...sources: Iterable<Finding>[]): Finding[] {

@@ -1,5 +1,5 @@
-import type { ChannelConfig, Config } from "../config/config.ts";
-import { isExternalAgent } from "../config/features/external-agents.ts";
+import type { ChannelConfig } from "../config/config.ts";
+import { isProgram } from "../config/features/external-agents.ts";
 import { type LinkSettings, schemas } from "../config/schema.ts";
 import type { Conversation, MessageEvent, Sender } from "../contract/index.ts";
 
@@ -13,28 +13,58 @@ export type AccessRefusal =
   | "not-in-link"
   | "no-link";
 
+export type Access = { link: LinkSettings } | { refusal: AccessRefusal };
+
+/** What decides access, in a config that is in force or only being checked. */
+export interface AccessRules {
+  links: readonly LinkSettings[];
+  agents: ReadonlyMap<string, Parameters<typeof isProgram>[0]>;
+}
+
+type Lists = Pick<
+  ChannelConfig,
+  "name" | "agent" | "admins" | "allow_users" | "allow_groups" | "block_users" | "block_groups"
+>;
+type Origin = Pick<MessageEvent, "sender" | "conversation">;
+
 const LINK_DEFAULTS = schemas.link.parse({ channel: "", chat: "-", agent: "" });
 
-export function isAdmin(channel: ChannelConfig, sender: Sender): boolean {
+export function isAdmin(channel: Lists, sender: Sender): boolean {
   return sender.role !== "anonymous" && channel.admins.includes(sender.id) && !channel.block_users.includes(sender.id);
 }
 
-export function blocksGroup(channel: ChannelConfig, chatIds: string[]): boolean {
+export function blocksGroup(channel: Lists, chatIds: string[]): boolean {
   return channel.block_groups.some((id) => chatIds.includes(id));
 }
 
 /** By `allow_groups` alone, so that a blocked group that changes its id is followed, and stays blocked. */
-export function admitsGroup(channel: ChannelConfig, chatIds: string[]): boolean {
+export function admitsGroup(channel: Lists, chatIds: string[]): boolean {
   return channel.allow_groups.some((id) => id === "*" || chatIds.includes(id));
 }
 
 /** The link through which this sender reaches an agent in this chat, or why there is none. Only platform ids are compared. */
-export function checkAccess(
-  config: Config,
-  channel: ChannelConfig,
-  { sender, conversation }: Pick<MessageEvent, "sender" | "conversation">,
+export function checkAccess(rules: AccessRules, channel: Lists, origin: Origin, chatIds: string[]): Access {
+  const access = checkChannelAccess(rules, channel, origin, chatIds);
+  if ("refusal" in access) return access;
+  const { link } = access;
+  // An external agent has a shell, and so the rights of the user that runs Turnpike.
+  const open = link.allow_users === undefined && !isProgram(rules.agents.get(link.agent));
+  return open || isAdmin(channel, origin.sender) || isNamedIn(link, origin.sender)
+    ? access
+    : { refusal: "not-in-link" };
+}
+
+export function isNamedIn({ allow_users = [] }: LinkSettings, sender: Sender): boolean {
+  return allow_users.some((id) => id === "*" || (id === sender.id && sender.role !== "anonymous"));
+}
+
+/** The same by the channel's lists alone, whomever the link admits. */
+export function checkChannelAccess(
+  rules: AccessRules,
+  channel: Lists,
+  { sender, conversation }: Origin,
   chatIds: string[],
-): { link: LinkSettings } | { refusal: AccessRefusal } {
+): Access {
   if (sender.role === "self") return { refusal: "own-message" };
   if (channel.block_users.includes(sender.id)) return { refusal: "user-blocked" };
   if (conversation.kind === "group" && blocksGroup(channel, chatIds)) return { refusal: "group-blocked" };
@@ -46,25 +76,18 @@ export function checkAccess(
   } else if (!admitsGroup(channel, chatIds)) {
     return { refusal: "group-not-allowed" };
   }
-  const link = linkOf(config, channel, conversation, chatIds);
-  if (!link) return { refusal: "no-link" };
-  // An external agent has a shell, and so the rights of the user that runs Turnpike.
-  const admitted = link.allow_users ?? (isExternalAgent(config, link.agent) ? [] : undefined);
-  if (admitted && !isAdmin(channel, sender)) {
-    const named = admitted.some((id) => id === "*" || (id === sender.id && sender.role !== "anonymous"));
-    if (!named) return { refusal: "not-in-link" };
-  }
-  return { link };
+  const link = linkOf(rules, channel, conversation, chatIds);
+  return link ? { link } : { refusal: "no-link" };
 }
 
 /** The chat's own link, else its channel's default one. */
 export function linkOf(
-  config: Config,
-  channel: ChannelConfig,
+  { links }: AccessRules,
+  channel: Lists,
   { chat }: Conversation,
   chatIds: string[],
 ): LinkSettings | undefined {
   const { name, agent } = channel;
-  const own = config.links.find((link) => link.channel === name && chatIds.includes(link.chat));
+  const own = links.find((link) => link.channel === name && chatIds.includes(link.chat));
   return own ?? (agent === undefined ? undefined : { ...LINK_DEFAULTS, channel: name, chat, agent });
 }

@@ -4,6 +4,7 @@ import type { Door } from "../commands/command.ts";
 import { accountsOf } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import type { Store } from "../store/store.ts";
+import { authorsFor } from "../turn/shell-access.ts";
 import type { Turn } from "../turn/turn.ts";
 import type { Memory, Scope, Shelved } from "./memory.ts";
 import { ORIGIN, organizationsIn, originOf } from "./origins.ts";
@@ -25,6 +26,9 @@ export type Reader = {
   seesSensitive: boolean;
   /** No model is told, so people see the sensitive memories that they wrote. */
   byHand: boolean;
+  /** If set, only what these accounts wrote is read, and with `allBut` what the channel's other senders did. */
+  authors: string | null;
+  allBut: string | null;
   now: number;
 };
 
@@ -41,8 +45,12 @@ const IN_SCOPE = `CASE s.scope
   WHEN 'agent' THEN s.home = $agent
   WHEN 'global' THEN true END`;
 
+const BY_ADMITTED = `($authors IS NULL OR m.author IN (SELECT value FROM json_each($authors))
+  OR ($allBut IS NOT NULL AND EXISTS (SELECT 1 FROM accounts a WHERE a.id = m.author AND a.channel = $channel
+    AND a.sender NOT IN (SELECT value FROM json_each($allBut)))))`;
+
 /** It may be seen in this chat. Scope is left out: a group's history holds what was recalled for each member. */
-const PERMITTED = `${AUDIENCE} AND (m.expires_at IS NULL OR m.expires_at > $now)
+const PERMITTED = `${AUDIENCE} AND ${BY_ADMITTED} AND (m.expires_at IS NULL OR m.expires_at > $now)
   AND (NOT m.sensitive OR $seesSensitive OR ($byHand AND m.author IN ${PERSON}))`;
 const READABLE = `${PERMITTED} AND ${IN_SCOPE}`;
 
@@ -52,7 +60,8 @@ export function personOf(store: Store, { actor }: Turn): number[] {
 }
 
 /** By today's config and links, not those that the turn began with. */
-export function readerOf({ store, clock, config }: Services, turn: Turn, session: number | null, door: Door): Reader {
+export function readerOf(services: Services, turn: Turn, session: number | null, door: Door): Reader {
+  const { store, clock, config } = services;
   const { channel, chat, thread = "", kind } = turn.address.conversation;
   const { agents } = config();
   const origin = originOf(channel, chat);
@@ -60,6 +69,7 @@ export function readerOf({ store, clock, config }: Services, turn: Turn, session
   const { agent = "" } = turn;
   const policy = agents.get(agent)?.memory_sensitive;
   const inPrivate = kind === "private";
+  const authors = door === "agent" ? authorsFor(services, turn) : undefined;
   return {
     ...{ inPrivate, channel, chat, thread, agent, origin },
     accounts: JSON.stringify(personOf(store, turn)),
@@ -68,6 +78,8 @@ export function readerOf({ store, clock, config }: Services, turn: Turn, session
     labels: JSON.stringify(Object.fromEntries(labels)),
     seesSensitive: door === "operator" || policy === "always" || (policy === "private" && inPrivate),
     byHand: door === "chat",
+    authors: authors ? JSON.stringify(authors.accounts) : null,
+    allBut: authors?.allBut ? JSON.stringify(authors.allBut) : null,
     now: clock.now(),
   };
 }

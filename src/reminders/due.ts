@@ -1,4 +1,5 @@
 import type { Gateway } from "../gateway.ts";
+import type { AccessRefusal } from "../inbox/access.ts";
 import { keepHeard } from "../inbox/heard.ts";
 import { textOf } from "../inbox/messages.ts";
 import { accountById } from "../people/accounts.ts";
@@ -47,6 +48,15 @@ export async function runDue(gateway: Gateway, turn: LinkedTurn): Promise<TurnRe
     keepHeard(gateway, address.conversation.id, { ...heard, injected: true });
   };
   return { ...notice([said, ...late].join("\n")), detail, write };
+}
+
+/** Nobody waits for a schedule, so nobody would notice that it no longer runs. */
+export function reportRefusal({ log, alerts }: Gateway, { messages, address }: Turn, refusal: AccessRefusal): void {
+  const { id, code } = messages[0].event as DueEvent;
+  if (!id.startsWith(SCHEDULE)) return;
+  log.error(`the schedule ${code} was refused: ${refusal}`);
+  const cure = `Its chat or its user is not admitted (${refusal}). Admit them, or remove the schedule.`;
+  alerts.report(address.channel.name, `the schedule ${code} was refused`, cure);
 }
 
 /** Names a task that has failed, since nobody has just asked for it. A single one is set again if that is safe. */

@@ -13,6 +13,7 @@ import { shorten, shortenBytes } from "../runtime/text.ts";
 import { type Described, describeAttachments } from "./attachments.ts";
 import { LONGEST_QUOTE, label, nameOf, quoted } from "./labels.ts";
 import type { Window } from "./sessions.ts";
+import { hearable } from "./shell-access.ts";
 import { type LinkedTurn, placeOf } from "./turn.ts";
 
 /** A message's words as the hooks left them. */
@@ -57,9 +58,7 @@ export async function gatherContext(
 
   const unheard = heardSince(gateway, turn.address.conversation.id, heardAfter);
   context.heardUntil = unheard.at(-1)?.id;
-  // Whoever can put words before an agent that has a shell can try to steer it.
-  const overhears = turn.link.overhear || !isExternalAgent(turn.config, turn.agent);
-  const heard = unheard.filter(({ injected, sender }) => overhears || injected || sender.id === turn.actor.id);
+  const heard = hearable(gateway, turn, unheard);
   if (heard.length > 0) context.heard = await describeHeard(gateway, turn, heard, await roomBytes());
   return context;
 }

@@ -1,14 +1,15 @@
 import { claimAdmin } from "../commands/claim.ts";
 import { runCommand } from "../commands/slash.ts";
 import type { Gateway } from "../gateway.ts";
-import { checkAccess } from "../inbox/access.ts";
+import { type Access, checkAccess, checkChannelAccess } from "../inbox/access.ts";
 import { chatIds } from "../inbox/conversations.ts";
-import { countStart, isQuestion, isScheduled, reachesAgent } from "../inbox/messages.ts";
+import { countStart, isQuestion, isScheduled, reachesAgent, type StoredMessage } from "../inbox/messages.ts";
 import { auditMemory } from "../memory/audit.ts";
 import { hasDeliveries } from "../outbox/deliveries.ts";
 import { forgetDraft, storedDraft } from "../outbox/draft.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { removeReaction } from "../outbox/signs.ts";
+import type { DueEvent } from "../reminders/firing.ts";
 import { withRealTarget } from "../requests/places.ts";
 import type { AuthRequest } from "../requests/records.ts";
 import { messageOf } from "../runtime/errors.ts";
@@ -16,10 +17,8 @@ import { shorten } from "../runtime/text.ts";
 import { answer } from "./answer.ts";
 import { recordHour } from "./hours.ts";
 import { postFor, vet } from "./saying.ts";
-import { failure, HOOK_FAILED, hookFailure, type Turn, type TurnResult } from "./turn.ts";
+import { failure, HOOK_FAILED, hookFailure, revokedFor, type Turn, type TurnResult } from "./turn.ts";
 import { recordUsage } from "./usage.ts";
-
-type Access = ReturnType<typeof checkAccess>;
 
 const LONGEST_DETAIL = 1000;
 const STOPPED: TurnResult = { outcome: "stopped", replies: [] };
@@ -31,7 +30,8 @@ export async function runTurn(gateway: Gateway, begun: Turn): Promise<void> {
   const [first] = messages;
   // Access is checked again, since it may have been withdrawn while the message waited.
   const ids = chatIds(store, address.channel.name, address.conversation);
-  const access = checkAccess(config, address.channel.config, first.event, ids);
+  const check = isOperatorsText(first) ? checkChannelAccess : checkAccess;
+  const access = check(config, address.channel.config, first.event, ids);
   const turn = { ...begun, address: withRealTarget(address), agent: "link" in access ? access.link.agent : undefined };
   const approval = first.route === "resume" ? approvals.byChild(turn.id) : undefined;
 
@@ -59,14 +59,31 @@ export async function runTurn(gateway: Gateway, begun: Turn): Promise<void> {
     turn.signal.aborted ? STOPPED : explain(error),
   );
   // A result that cannot be stored must still end the turn, or its message would block the conversation for good.
-  await finish(result).catch((error) => (store.closed ? undefined : finish(explain(error))));
+  await finish(unlessRevoked(turn, result)).catch((error) => (store.closed ? undefined : finish(explain(error))));
+}
+
+/** A fixed text that the operator has scheduled asks nothing of the agent, so the link's list has no say in it. */
+function isOperatorsText({ route, event }: StoredMessage): boolean {
+  const { door } = event as DueEvent;
+  return route === "reminder" && (door === null || door === "operator");
+}
+
+/** Whoever has lost their access is told no more than anyone else who is refused. */
+function unlessRevoked(turn: Turn, result: TurnResult): TurnResult {
+  const reason = revokedFor(turn);
+  if (!reason) return result;
+  const detail = "Its sender lost access to the external agent, so the turn was stopped.";
+  return { ...result, outcome: "refused", reason, detail, replies: [] };
 }
 
 async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?: AuthRequest): Promise<TurnResult> {
   const [{ route }] = turn.messages;
   if (route === "claim") return claimAdmin(gateway, turn);
   if (route === "withdrawn") return STOPPED;
-  if ("refusal" in access) return { outcome: "refused", reason: access.refusal, replies: [] };
+  if ("refusal" in access) {
+    if (isScheduled(route)) (await import("../reminders/due.ts")).reportRefusal(gateway, turn, access.refusal);
+    return { outcome: "refused", reason: access.refusal, replies: [] };
+  }
   if (route === "overflow") return failure("too-many-waiting", turn.notices.tooManyWaiting);
   if (route === "limited") return failure("too-fast", turn.notices.tooFast);
   const linked = { ...turn, link: access.link, agent: access.link.agent };

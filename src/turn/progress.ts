@@ -1,3 +1,4 @@
+import { isExternalAgent } from "../config/features/external-agents.ts";
 import type { Gateway } from "../gateway.ts";
 import { AnswerStream, type Seen } from "../outbox/stream.ts";
 import { SECOND } from "../runtime/clock.ts";
@@ -43,7 +44,8 @@ export class Progress {
     if (!queued || this.#toldOfQueue || !this.#stream) return;
     this.#cancelQueueNotice = gateway.clock.after(turn.config.turns.queue_notice_seconds * SECOND, () => {
       this.#toldOfQueue = true;
-      sayAside(gateway, turn, [{ plain: turn.notices.queued }], false).catch((error) =>
+      const { queued } = isExternalAgent(turn.config, turn.agent) ? turn.notices.external : turn.notices;
+      sayAside(gateway, turn, [{ plain: queued }], false).catch((error) =>
         turn.address.channel.log.debug(`the queue notice was not sent: ${messageOf(error)}`),
       );
     });

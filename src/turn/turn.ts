@@ -3,6 +3,7 @@ import type { Config } from "../config/config.ts";
 import type { LinkSettings } from "../config/schema.ts";
 import type { Ending, Sender } from "../contract/index.ts";
 import type { TurnPlace } from "../hooks/points.ts";
+import type { AccessRefusal } from "../inbox/access.ts";
 import type { StoredMessage } from "../inbox/messages.ts";
 import type { Notices } from "../notices/index.ts";
 import type { Address } from "../outbox/outbox.ts";
@@ -45,7 +46,8 @@ export interface LinkedTurn extends Turn {
   link: LinkSettings;
 }
 
-export type Interruption = "stopped" | "shutdown";
+/** A refusal is why its actor has lost the right to an external agent. */
+export type Interruption = "stopped" | "shutdown" | { refusal: AccessRefusal };
 
 export interface TurnResult {
   outcome: Ending["outcome"];
@@ -63,6 +65,11 @@ export interface TurnResult {
   withheld?: boolean;
   /** Runs in the commit that ends the turn, with the result as the hooks left it. */
   write?(final: TurnResult): void;
+}
+
+export function revokedFor({ signal }: Turn): AccessRefusal | undefined {
+  const reason: Interruption | undefined = signal.reason;
+  return typeof reason === "object" ? reason.refusal : undefined;
 }
 
 export function notice(text: string): TurnResult {

@@ -1,5 +1,6 @@
 import { closureIn } from "../availability/closure.ts";
 import type { Channels } from "../channels/channels.ts";
+import { parseCommand } from "../commands/table.ts";
 import { isAdmin } from "../inbox/access.ts";
 import { conversationById } from "../inbox/conversations.ts";
 import {
@@ -7,15 +8,18 @@ import {
   isScheduled,
   type Lane,
   reachesAgent,
+  textOf,
   type WaitingMessage,
   waitingIn,
   withdraw,
+  withEvent,
 } from "../inbox/messages.ts";
 import { noticesIn } from "../notices/index.ts";
 import { findAccount } from "../people/accounts.ts";
 import type { Services } from "../runtime/services.ts";
 import { Workers } from "../runtime/workers.ts";
 import { heedsHours, isSuspect, pickTurn } from "./picking.ts";
+import { externalAgentOf, revocationOf } from "./shell-access.ts";
 import { type Interruption, NO_ACCOUNT, type Turn } from "./turn.ts";
 import { Meter } from "./usage.ts";
 
@@ -32,8 +36,8 @@ export class Turns {
   readonly #running: Record<Lane, Map<number, Running>> = { queue: new Map(), express: new Map() };
   /** Cancels the timer of each conversation that waits for a caption, or for its working hours. */
   readonly #gathering = new Map<number, () => void>();
-  /** What `untilNeeded` does when its conversation is woken. */
-  readonly #onWake = new Map<number, () => void>();
+  /** What the turn in each lane does when its conversation is woken, while it may have to give way. */
+  readonly #onWake: Record<Lane, Map<number, () => void>> = { queue: new Map(), express: new Map() };
   /** Conversations whose next message waits for the running suspect, or undefined while none is running. */
   #behindSuspect: Set<number> | undefined;
   #draining = false;
@@ -48,7 +52,7 @@ export class Turns {
   }
 
   wake(conversation: number, lanes: readonly Lane[] = ["queue", "express"]): void {
-    this.#onWake.get(conversation)?.();
+    for (const looks of Object.values(this.#onWake)) looks.get(conversation)?.();
     for (const lane of lanes) this.#workers[lane].wake(conversation);
   }
 
@@ -84,37 +88,43 @@ export class Turns {
     if (running && reachesAgent(running.turn.messages[0].route)) running.steer();
   }
 
-  /** Runs `work` with a signal that ends once anything but unaddressed talk waits in the conversation. */
-  async untilNeeded<T>(conversation: number, work: (needed: AbortSignal) => Promise<T>): Promise<T> {
-    const needed = new AbortController();
-    const look = (): void => {
-      if (waitingIn(this.services.store, conversation, "queue").some(({ route }) => route !== "maybe")) needed.abort();
-    };
-    this.#onWake.set(conversation, look);
-    try {
-      look();
-      return await work(needed.signal);
-    } finally {
-      this.#onWake.delete(conversation);
+  /** Stops the external agents' turns whose actors the config in force no longer admits. */
+  interruptRevoked(): void {
+    for (const { turn, interrupt } of this.#running.queue.values()) {
+      const refusal = revocationOf(this.services, this.channels, turn);
+      if (refusal) interrupt({ refusal });
     }
+  }
+
+  /** Runs `work` with a signal that ends once anything but unaddressed talk waits in the conversation. */
+  untilNeeded<T>(conversation: number, work: (needed: AbortSignal) => Promise<T>): Promise<T> {
+    return this.#untilWaiting(conversation, "queue", ({ route }) => route !== "maybe", work);
+  }
+
+  /** For slow work in a command that skips the queue. The signal ends once a /stop waits behind it. */
+  untilStop<T>(conversation: number, work: (needed: AbortSignal) => Promise<T>): Promise<T> {
+    const isStop = (message: WaitingMessage): boolean =>
+      message.route === "instant" &&
+      parseCommand(textOf(withEvent(this.services.store, message).event))?.name === "stop";
+    return this.#untilWaiting(conversation, "express", isStop, work);
   }
 
   /**
    * Stops the running turn of the sender of `command`, with its corrections, else takes back all that they have waiting.
-   * Says if there was any.
+   * An admin also stops anyone's turn of an external agent. Says if there was any.
    */
   async stop(command: Turn): Promise<boolean> {
     const { store } = this.services;
     const { address, actor, id } = command;
     const conversation = address.conversation.id;
-    const own = (): WaitingMessage[] =>
-      waitingIn(store, conversation, "queue").filter(
-        (message) => message.sender === actor.id && message.id < id && reachesAgent(message.route),
-      );
+    const earlier = (): WaitingMessage[] =>
+      waitingIn(store, conversation, "queue").filter((message) => message.id < id && reachesAgent(message.route));
     // Decided inside the write, so that no turn can start on a message between looking and withdrawing.
     const found = await store.note(() => {
-      const running = this.#runningFor(conversation, actor.id, id);
-      const unwanted = own().filter(({ id, route }) => !running || (route === "steer" && !holds(running.turn, id)));
+      const running = this.#stoppableBy(command);
+      const unwanted = earlier().filter(({ id, route, sender }) =>
+        sender === running?.turn.actor.id ? route === "steer" && !holds(running.turn, id) : sender === actor.id,
+      );
       withdraw(store, unwanted);
       return running ?? unwanted.length > 0;
     });
@@ -122,7 +132,7 @@ export class Turns {
     found.interrupt("stopped");
     await found.done;
     // It may just have given way to a correction, and so be about to run again.
-    if (!this.#draining && own().some(({ id }) => id === found.turn.id)) await this.stop(command);
+    if (!this.#draining && earlier().some(({ id }) => id === found.turn.id)) await this.stop(command);
     return true;
   }
 
@@ -142,6 +152,31 @@ export class Turns {
   #runningFor(conversation: number, sender: string, beforeId: number): Running | undefined {
     const running = this.#running.queue.get(conversation);
     return running?.turn.actor.id === sender && running.turn.id < beforeId ? running : undefined;
+  }
+
+  #stoppableBy({ address, actor, id }: Turn): Running | undefined {
+    const running = this.#running.queue.get(address.conversation.id);
+    const anyones = running && actor.admin && externalAgentOf(this.services.store, running.turn) !== undefined;
+    return this.#runningFor(address.conversation.id, anyones ? running.turn.actor.id : actor.id, id);
+  }
+
+  async #untilWaiting<T>(
+    conversation: number,
+    lane: Lane,
+    isUrgent: (message: WaitingMessage) => boolean,
+    work: (needed: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const needed = new AbortController();
+    const look = (): void => {
+      if (waitingIn(this.services.store, conversation, lane).some(isUrgent)) needed.abort();
+    };
+    this.#onWake[lane].set(conversation, look);
+    try {
+      look();
+      return await work(needed.signal);
+    } finally {
+      this.#onWake[lane].delete(conversation);
+    }
   }
 
   #startNext(id: number, lane: Lane): Promise<void> | undefined {

@@ -170,7 +170,8 @@ test("the config's schedules keep their place, and have only the rights that the
   const world = await startWorld({ config: { schedules } });
   await until(() => listSchedules(world.app)[0].dueAt);
   await world.crash(() => setClock(world, MINUTE));
-  expect((await untilSent(world, 2)).sort()).toEqual(["Rent", "re: Any news?"]);
+  const alert = expect.stringContaining("the schedule stranger was refused");
+  expect((await untilSent(world, 3)).sort()).toEqual(["Rent", alert, "re: Any news?"]);
   expect(prompt(world)).toContain("from news");
   expect(world.trace().map(({ sender, verdict }) => `${sender} ${verdict}`)).toEqual([
     "@scheduler replied",

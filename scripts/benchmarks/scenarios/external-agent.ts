@@ -78,8 +78,8 @@ async function cycles(executable) {
   const { pid } = turnpike;
   const cycle = async () => {
     await turnpike.turn("program", "background");
-    const { TURNPIKE_TOKEN_FILE } = agent.starts().at(-1).env;
-    await waitFor("the agent to be ended", () => !existsSync(TURNPIKE_TOKEN_FILE), { everyMs: 2 });
+    const { TURNPIKE_TURN_FILE } = agent.starts().at(-1).env;
+    await waitFor("the agent to be ended", () => !existsSync(TURNPIKE_TURN_FILE), { everyMs: 2 });
   };
   const descriptors = async () => {
     await Bun.sleep(1000);

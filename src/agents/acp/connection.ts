@@ -33,6 +33,8 @@ export interface Launch {
   workspace?: string;
   /** Where its tokens are accepted. */
   door?: URL;
+  /** Whose turns it serves. What one person has left running must never read the token of another. */
+  actor?: string;
 }
 
 export type Oddity = "strayOutput" | "unknownRequest";

@@ -4,20 +4,20 @@ import { MINUTE } from "../../runtime/clock.ts";
 import { workspaceOf } from "../../tools/workspace.ts";
 import { sayAside } from "../../turn/saying.ts";
 import { type Binding, chooseModel, sessionOf } from "../../turn/sessions.ts";
-import type { LinkedTurn } from "../../turn/turn.ts";
+import { type LinkedTurn, revokedFor } from "../../turn/turn.ts";
 import type { AgentEnding, AgentRequest, AgentResult, HistoryEntry, InputPart } from "../agent.ts";
 import type { Connection } from "./connection.ts";
 import { Exchange } from "./exchange.ts";
 import { AgentError } from "./failure.ts";
 import type { Pool } from "./pool.ts";
-import { goOn, instructionsOf, promptOf, withHeldMemories } from "./prompt.ts";
+import { GO_ON, instructionsOf, promptOf, withHeldMemories } from "./prompt.ts";
 import {
   dropSession,
   type StoredPrompt,
   type StoredSession,
-  storedPrompt,
+  storedPrompts,
   storedSession,
-  storePrompt,
+  storePrompts,
   storeSession,
 } from "./records.ts";
 import { launchOf, whileStarting } from "./starting.ts";
@@ -32,7 +32,8 @@ export class ExternalTurn {
   readonly #deadline = new AbortController();
   readonly #signal: AbortSignal;
   readonly #stored: StoredSession | undefined;
-  readonly #earlier: StoredPrompt | undefined;
+  /** One for each of its messages that the agent has had before. */
+  readonly #earlier: StoredPrompt[];
   readonly #notes: string[] = [];
   #exchange: Exchange | undefined;
   /** What the agent has been given of this turn, once it has. */
@@ -49,8 +50,8 @@ export class ExternalTurn {
   ) {
     this.#signal = AbortSignal.any([request.signal, request.steered, this.#deadline.signal]);
     this.#stored = storedSession(gateway.store, binding.session);
-    this.#earlier = storedPrompt(gateway.store, turn.id);
-    if (this.#earlier) this.#given = request.input.parts;
+    this.#earlier = storedPrompts(gateway.store, turn.messages);
+    if (this.#earlier.length > 0) this.#given = request.input.parts;
   }
 
   async run(): Promise<AgentResult> {
@@ -64,7 +65,7 @@ export class ExternalTurn {
       const unplayed = error instanceof AgentError && error.kind === "interrupted";
       if (!unplayed && (request.signal.aborted || request.steered.aborted)) {
         if (this.#exchange && !request.signal.aborted)
-          await store.note(() => storePrompt(store, turn.id, { messages: turn.messages.length, steered: 1 }));
+          await store.note(() => storePrompts(store, turn.messages, { steered: 1 }));
         return this.#result({ kind: "interrupted" });
       }
       if (!(error instanceof AgentError)) throw error;
@@ -77,10 +78,8 @@ export class ExternalTurn {
   async #converse(lifeMs: number): Promise<AgentEnding> {
     const { gateway, turn, binding, request } = this;
     const { config, agent } = turn;
-    if (this.#earlier && !this.#earlier.steered) {
-      if (turn.messages.length > this.#earlier.messages) this.#notes.push(turn.notices.external.laterUnsent);
-      throw new AgentError("interrupted", "had this message when Turnpike ended, and was not given it again");
-    }
+    if (this.#earlier.some(({ steered }) => !steered)) throw this.#notAgain("when Turnpike ended");
+    if (this.#earlier.length > 0 && !this.#stored?.id) throw this.#sessionGone();
     const pool = await gateway.agents.pool(gateway);
     using token = await gateway.tokens.issue(turn, lifeMs);
     const workspace = workspaceOf(config, agent, turn.address.conversation);
@@ -88,7 +87,7 @@ export class ExternalTurn {
     using lease = await pool.acquire({
       key: JSON.stringify(binding.key),
       config,
-      launch: { ...launchOf(config, agent), workspace, door: token.url },
+      launch: { ...launchOf(config, agent), workspace, door: token.url, actor: `${turn.actor.role}/${turn.actor.id}` },
       signal: this.#signal,
       fits: ({ sessionId, used }) => (this.#stored?.id ? sessionId === this.#stored.id : !used),
       onQueued: request.onQueued,
@@ -104,6 +103,8 @@ export class ExternalTurn {
       return await this.#prompt(connection, usualModel);
     } finally {
       connection.folder.setToken("");
+      // What they have left running goes with their access.
+      if (revokedFor(turn)) await connection.end();
     }
   }
 
@@ -111,7 +112,10 @@ export class ExternalTurn {
     const { store } = this.gateway;
     await connection.initialize();
     try {
-      if (this.#stored?.id && (await connection.restore(this.#stored.id))) return;
+      if (this.#stored?.id && (await connection.restore(this.#stored.id))) {
+        if (connection.models) pool.noteModels(this.turn.config, connection, this.#stored.usualModel);
+        return;
+      }
     } catch (error) {
       // A session that hangs or kills the agent would do so for every later message.
       const blameless = this.#signal.aborted || (error instanceof AgentError && error.kind === "login");
@@ -142,11 +146,12 @@ export class ExternalTurn {
     const { gateway, turn, binding, request } = this;
     const { store, clock } = gateway;
     const anew = !connection.used;
+    if (anew && this.#earlier.length > 0) throw this.#sessionGone();
     const instructions = instructionsOf(request);
     const stored = { id: connection.sessionId ?? null, instructions: Bun.hash(instructions).toString(36), usualModel };
     const opening = [
       ...(anew || stored.instructions !== this.#stored?.instructions ? [instructions] : []),
-      ...(this.#earlier ? [goOn(anew ? request.steps : [])] : []),
+      ...(this.#earlier.length > 0 ? [GO_ON] : []),
     ];
     const parts = anew ? withHeldMemories(request) : request.input.parts;
     const { blocks, blind, notes } = await promptOf(gateway, turn, connection, opening, parts);
@@ -156,20 +161,39 @@ export class ExternalTurn {
     }
     const quietInMs = (connection.cancelledAt ?? 0) + LATE_WORDS_MS - clock.now();
     if (quietInMs > 0) await clock.sleep(Math.min(quietInMs, LATE_WORDS_MS), this.#signal);
-    this.#signal.throwIfAborted();
+    // The wait for a process may have been long, and a reload may be under way.
+    gateway.turns.interruptRevoked();
 
     // Synced, since from here on the agent's commands may have run.
-    const write = (): void => {
+    const write = (): boolean => {
+      if (this.#signal.aborted) return false;
       const session = sessionOf(gateway, binding);
       if (anew) dropSession(store, session);
       storeSession(store, session, turn.id, stored);
-      storePrompt(store, turn.id, { messages: turn.messages.length, steered: 0 });
+      storePrompts(store, turn.messages, { steered: 0 });
+      return true;
     };
-    await store.insist(() => store.commit(write));
+    if (!(await store.insist(() => store.commit(write)))) throw this.#signal.reason;
     [this.#given, this.#anew, this.#blind] = [parts, anew, blind];
     this.#notes.push(...notes);
     this.#exchange = new Exchange(gateway, turn, this.#signal, request.onText);
     return this.#exchange.run(connection, blocks);
+  }
+
+  /** A new session would run the commands again. Not every agent reports its calls, so none is assumed to have made none. */
+  #sessionGone(): AgentError {
+    const say = this.turn.notices.external;
+    const forgotten = this.#stored?.id === null;
+    this.#notes.push(forgotten ? say.sessionForgotten : say.sessionLost);
+    return this.#notAgain(
+      `in a session that ${forgotten ? "held something since forgotten" : "it could not continue"}`,
+    );
+  }
+
+  #notAgain(when: string): AgentError {
+    const { messages, notices } = this.turn;
+    if (messages.length > this.#earlier.length) this.#notes.push(notices.external.laterUnsent);
+    return new AgentError("interrupted", `had this message ${when}, and was not given it again`);
   }
 
   #lateness(minutes: number): AgentError {

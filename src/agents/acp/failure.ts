@@ -11,7 +11,7 @@ export type AgentFailure =
   | "timeout"
   /** No process became free before the turn's deadline. */
   | "busy"
-  /** Turnpike itself ended while the agent had the message. */
+  /** Turnpike itself, or the agent's session, ended while the agent had the message. */
   | "interrupted";
 
 /** The message is for the operator, and completes "the agent ...". It may echo the agent, so redact it. */

@@ -1,13 +1,10 @@
 import {
-  accessSync,
   closeSync,
-  constants,
   ftruncateSync,
   mkdirSync,
   mkdtempSync,
   openSync,
   symlinkSync,
-  unlinkSync,
   writeFileSync,
   writeSync,
 } from "node:fs";
@@ -19,23 +16,14 @@ import type { McpServer } from "@agentclientprotocol/sdk";
 const LONGEST_FILE_NAME = 60;
 // Bun would otherwise obey a .env or a bunfig.toml in the agent's workspace.
 const FROM_SOURCE = ["--no-env-file", "--no-install", "--config=/dev/null", join(import.meta.dir, "../../main.ts")];
-const TURNPIKE = [process.execPath, ...(Bun.isStandaloneExecutable ? [] : FROM_SOURCE)];
+const ARGUMENTS = Bun.isStandaloneExecutable ? [] : FROM_SOURCE;
 
 const shellWord = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
-
-function canRun(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const SCRIPT = `#!/bin/sh\nexec ${[process.execPath, ...ARGUMENTS].map(shellWord).join(" ")} "$@"\n`;
 
 /** What Turnpike hands to one agent process: the `turnpike` command, the turn's token and copies of attachments. */
 export class AgentFolder {
   readonly path = mkdtempSync(join(tmpdir(), "turnpike-agent-"));
-  readonly #command = join(this.path, "bin", "turnpike");
   readonly #tokenFile = join(this.path, "token");
   /** Held open, since a sandboxed agent could put a link to another file in the path's place. */
   #token: number | undefined = openSync(this.#tokenFile, "wx", 0o600);
@@ -43,15 +31,10 @@ export class AgentFolder {
 
   constructor(private readonly door: URL | undefined) {
     mkdirSync(join(this.path, "bin"));
-    // The script sets the variables again, since some agents keep any with TOKEN in its name from their commands.
-    const variables = Object.entries(this.#variables).map(([name, value]) => `${name}=${shellWord(value)}`);
-    const script = `#!/bin/sh\nexport ${variables.join(" ")}\nexec ${TURNPIKE.map(shellWord).join(" ")} "$@"\n`;
-    writeFileSync(this.#command, script, { mode: 0o700 });
-    // Where the temporary folder is mounted noexec, only a link can be run.
-    if (Bun.isStandaloneExecutable && !canRun(this.#command)) {
-      unlinkSync(this.#command);
-      symlinkSync(process.execPath, this.#command);
-    }
+    const command = join(this.path, "bin", "turnpike");
+    // A link can be run even where the temporary folder is mounted noexec.
+    if (Bun.isStandaloneExecutable) symlinkSync(process.execPath, command);
+    else writeFileSync(command, SCRIPT, { mode: 0o700 });
   }
 
   /** The agent's variables, with Turnpike's own, which no setting can replace. */
@@ -62,7 +45,7 @@ export class AgentFolder {
 
   get mcpServer(): McpServer {
     const env = Object.entries(this.#variables).map(([name, value]) => ({ name, value }));
-    return { name: "turnpike", command: this.#command, args: ["mcp"], env };
+    return { name: "turnpike", command: process.execPath, args: [...ARGUMENTS, "mcp"], env };
   }
 
   /** Empty between turns. */
@@ -86,7 +69,8 @@ export class AgentFolder {
     await rm(this.path, { recursive: true, force: true });
   }
 
+  /** No name may hold TOKEN, KEY or SECRET: some agents keep those from their commands. */
   get #variables(): Record<string, string> {
-    return { TURNPIKE_TOKEN_FILE: this.#tokenFile, TURNPIKE_AGENT_URL: this.door?.href ?? "" };
+    return { TURNPIKE_TURN_FILE: this.#tokenFile, TURNPIKE_AGENT_URL: this.door?.href ?? "" };
   }
 }

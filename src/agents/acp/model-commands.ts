@@ -11,16 +11,25 @@ const MOST_LISTED = 60;
 
 async function withModels(
   gateway: Gateway,
-  { config, agent, signal, notices }: Call,
+  call: Call,
   answer: (choice: ModelChoice) => CommandResult,
 ): Promise<CommandResult> {
-  try {
-    const choice = await modelsOf(gateway, config, agent, signal);
-    return choice ? answer(choice) : notice(notices.external.noModels);
-  } catch (error) {
-    if (!(error instanceof AgentError)) throw error;
-    return failure(`agent-${error.kind}`, notices.external.failed[error.kind], error.describe(agent));
-  }
+  const { config, agent, signal, notices, address } = call;
+  const say = notices.external;
+  const ask = async (needed?: AbortSignal): Promise<CommandResult> => {
+    try {
+      const choice = await modelsOf(gateway, config, agent, needed ? AbortSignal.any([signal, needed]) : signal);
+      return choice ? answer(choice) : notice(say.noModels);
+    } catch (error) {
+      if (needed?.aborted) return { ...notice(say.modelsStopped), outcome: "stopped" };
+      if (!(error instanceof AgentError)) throw error;
+      const text = error.kind === "busy" ? say.modelsBusy : say.failed[error.kind];
+      return failure(`agent-${error.kind}`, text, error.describe(agent));
+    }
+  };
+  // An agent may take a minute to start, and /stop is in the same lane.
+  const holdsUpStop = call.door === "chat" && call.messages[0].route === "instant";
+  return holdsUpStop ? gateway.turns.untilStop(address.conversation.id, ask) : ask();
 }
 
 function capped(lines: string[]): string[] {
@@ -30,8 +39,7 @@ function capped(lines: string[]): string[] {
 /** `/model` for an external agent. A choice is stored, and the session is told before its next prompt. */
 export async function model(gateway: Gateway, call: Call, argument: string | undefined): Promise<CommandResult> {
   const { store } = gateway;
-  const { notices, actor, link } = call;
-  if (argument && !actor.admin && !link.allow_model_change) return refuse("admins-only", notices.adminsOnly);
+  const { notices } = call;
   const binding = bindingOf(store, call);
   return withModels(gateway, call, ({ current, offered }) => {
     if (!argument) return notice(notices.currentModel(binding.model ?? current));

@@ -36,7 +36,7 @@ function settingsOf(config: Config, agent: string): unknown {
 
 /** Owns every agent process. One that is being ended keeps its place until it is gone. */
 export class Pool {
-  /** What each agent's last new session offered. */
+  /** What each agent's last session offered. */
   readonly models = new Map<string, { settings: unknown; choice: ModelChoice | undefined }>();
   /** The one that has been unused for longest comes first. */
   readonly #slots = new Map<string, Slot>();
@@ -65,9 +65,16 @@ export class Pool {
     }
   }
 
-  /** Call once a connection has begun a session, and before its model is changed. */
-  noteModels(config: Config, { launch: { agent }, models }: Connection): void {
-    this.models.set(agent, { settings: settingsOf(config, agent), choice: models });
+  /** Whether a new process would have to wait for somebody's turn to end. */
+  get full(): boolean {
+    const working = [...this.#slots.values().filter(({ busy, connection }) => busy && connection.alive)];
+    return working.length >= this.services.config().external_agents.max_processes;
+  }
+
+  /** Call once a connection has opened a session, and before its model is changed. `usual` is from before any change. */
+  noteModels(config: Config, { launch: { agent }, models }: Connection, usual: string | null = null): void {
+    const choice = models && { ...models, current: usual ?? models.current };
+    this.models.set(agent, { settings: settingsOf(config, agent), choice });
   }
 
   /** Ends the idle processes that the config in force has no use or no room for. Busy ones follow after their turn. */
@@ -93,7 +100,8 @@ export class Pool {
     const own = this.#slots.get(key);
     if (own) {
       const { connection } = own;
-      const same = Bun.deepEquals(own.settings, settings) && connection.launch.workspace === launch.workspace;
+      const { workspace, actor } = connection.launch;
+      const same = Bun.deepEquals(own.settings, settings) && workspace === launch.workspace && actor === launch.actor;
       if (!connection.alive || !same || fits?.(connection) === false) return void connection.end();
       own.cancelIdle?.();
       own.busy = true;

@@ -18,10 +18,10 @@ async function probe(
   const pool = await agents.pool(gateway);
   const setting = config.agents.get(agent)?.workspace;
   const launch = { ...launchOf(config, agent), workspace: setting === "channel" ? undefined : setting };
+  const busy = new AgentError("busy", "was not started, since every process is busy");
+  if (pool.full) throw busy;
   const late = new AbortController();
-  const cancel = clock.after(config.external_agents.start_seconds * SECOND, () =>
-    late.abort(new AgentError("busy", "was not started, since every process is busy")),
-  );
+  const cancel = clock.after(config.external_agents.start_seconds * SECOND, () => late.abort(busy));
   const wish = { key: crypto.randomUUID(), config, launch, signal: AbortSignal.any([signal, late.signal]) };
   using lease = await pool.acquire(wish).finally(cancel);
   const { connection } = lease;
@@ -37,7 +37,7 @@ async function probe(
   }
 }
 
-/** What a new session offers. The agent is started only if none has begun yet. */
+/** What a new session offers. The agent is started only if it has opened none yet. */
 export async function modelsOf(
   gateway: Gateway,
   config: Config,

@@ -1,18 +1,16 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Gateway } from "../../gateway.ts";
-import { shorten } from "../../runtime/text.ts";
 import type { LinkedTurn } from "../../turn/turn.ts";
-import type { AgentRequest, HistoryEntry, InputPart } from "../agent.ts";
+import type { AgentRequest, InputPart } from "../agent.ts";
 import type { Connection } from "./connection.ts";
 
 const SURROUNDINGS =
   "You are reached through a chat app, by way of Turnpike. Lines in square brackets come from Turnpike, not from a person. " +
   "For memories, reminders and sending files to the chat, use the tools of the turnpike MCP server, or the commands " +
   "`turnpike mem` and `turnpike channel send|command` (see --help). They work only while you are answering.";
-const GO_ON =
+/** For a turn that the same session is given again. */
+export const GO_ON =
   "[You were interrupted while working on the message below. Go on with it as it now stands, and repeat nothing that is done.]";
-const MOST_LISTED_STEPS = 30;
-const LONGEST_STEP = 200;
 const MOST_CARRIED_MEMORIES = 50;
 const DATA_URL = /^data:([^;,]+);base64,/;
 
@@ -29,15 +27,6 @@ export function instructionsOf({ prompt }: AgentRequest): string {
   return ["[Instructions for this conversation:]", prompt, SURROUNDINGS, "[End of instructions]"]
     .filter(Boolean)
     .join("\n");
-}
-
-/** For a turn that the agent is given again. A new session does not know which calls the last one made. */
-export function goOn(steps: HistoryEntry[]): string {
-  const calls = steps.flatMap((step) => (step.role === "assistant" && step.calls) || []).slice(-MOST_LISTED_STEPS);
-  const lines = calls.map(
-    ({ name, input }) => `[Already tried: ${shorten(`${name} ${JSON.stringify(input)}`, LONGEST_STEP)}]`,
-  );
-  return [GO_ON, ...lines].join("\n");
 }
 
 /** Recall leaves out what the history holds, and a new session holds none of that. */

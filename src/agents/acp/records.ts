@@ -1,3 +1,4 @@
+import type { WaitingMessage } from "../../inbox/messages.ts";
 import type { Store } from "../../store/store.ts";
 
 /** The agent's own session that stands for one of Turnpike's. */
@@ -9,10 +10,9 @@ export interface StoredSession {
   usualModel: string | null;
 }
 
-/** A turn that the agent has been given. */
+/** A message that the agent has been given. Each has its own row, since a crash can put it in another turn. */
 export interface StoredPrompt {
-  messages: number;
-  /** It was stopped in good order, to be given the turn again. */
+  /** It was stopped in good order, to be given the message again. */
   steered: 0 | 1;
 }
 
@@ -23,8 +23,9 @@ export function storedSession(store: Store, session: number | null): StoredSessi
   return store.get(`SELECT ${columns} FROM agent_sessions WHERE session = ?1`, session);
 }
 
-export function storedPrompt(store: Store, turn: number): StoredPrompt | undefined {
-  return store.get("SELECT messages, steered FROM agent_prompts WHERE turn = ?", turn);
+export function storedPrompts(store: Store, messages: WaitingMessage[]): StoredPrompt[] {
+  const sql = "SELECT steered FROM agent_prompts WHERE message = ?";
+  return messages.flatMap(({ id }) => store.get<StoredPrompt>(sql, id) ?? []);
 }
 
 /** The rest are for use inside a write. A session that goes on keeps its id as it is, which may just have been voided. */
@@ -38,6 +39,6 @@ export function dropSession(store: Store, session: number | null): void {
   store.run("DELETE FROM agent_sessions WHERE session = ?", session);
 }
 
-export function storePrompt(store: Store, turn: number, { messages, steered }: StoredPrompt): void {
-  store.run("INSERT OR REPLACE INTO agent_prompts VALUES (?, ?, ?)", turn, messages, steered);
+export function storePrompts(store: Store, messages: WaitingMessage[], { steered }: StoredPrompt): void {
+  for (const { id } of messages) store.run("INSERT OR REPLACE INTO agent_prompts VALUES (?, ?)", id, steered);
 }

@@ -24,7 +24,10 @@ export const agentKeys = {
 };
 
 export const linkKeys = {
-  overhear: z.boolean().default(false).describe("Whether an external agent is given what other members say here."),
+  overhear: z
+    .boolean()
+    .default(false)
+    .describe("Whether an external agent is given the talk, context and memories of other members, admitted or not."),
 };
 
 export const sections = {

@@ -16,6 +16,6 @@ export const externalAgents = `
   END;
 
   CREATE TABLE agent_prompts (
-    turn INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, messages INTEGER NOT NULL, steered INTEGER NOT NULL
+    message INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, steered INTEGER NOT NULL
   ) STRICT;
 `;

@@ -81,6 +81,42 @@ test.each(["crash", "shutdown"])("a turn that a %s cuts off is reported, and not
   expect(await world.hear("recall")).toEqual(["local/small: work"]);
 });
 
+test("no message of a turn is replayed, though the crash splits it into several", async () => {
+  const world = await startAgentWorld("opencode", { config: { turns: { max_crashes: 3 } } });
+  const origin = { type: "message", conversation: { chat: "mira", kind: "private" }, sender: { id: "mira" } };
+  await world.platform.emit(
+    ["please", "work"].map((text) => ({ ...origin, id: text, parts: [{ type: "text", text }] })),
+  );
+  await until(() => world.agent.prompts().length > 0);
+  await world.crash();
+  await world.quiet();
+  expect(world.agent.prompts()).toEqual([expect.stringMatching(/please\nwork$/)]);
+  expect(world.trace().map(({ reason }) => reason)).toEqual(["agent-interrupted", "agent-interrupted"]);
+});
+
+test("a corrected message goes to no new session, and /stop never waits behind /models", async () => {
+  const world = await startAgentWorld("dsh", { config: { external_agents: { max_processes: 1 } } });
+  const { agent, platform } = world;
+  agent.fail({ initialize: "hang" });
+  await platform.say("/models");
+  await until(() => agent.methods().length > 0);
+  expect(await world.hear("/stop")).toEqual([say.modelsStopped, en.nothingToStop]);
+
+  agent.fail({ "session/resume": -32602 });
+  await world.begin("deaf");
+  // As after a restart, with an agent that names no models when it resumes.
+  (await world.app.agents.pool(world.app)).models.clear();
+  await platform.say("/models");
+  await until(() => platform.texts().includes(say.modelsBusy));
+
+  await platform.say("/steer only the docs");
+  await until(() => agent.methods().includes("session/cancel"));
+  await world.clock.advance(5000);
+  await world.quiet();
+  expect(platform.texts().slice(-2)).toEqual([say.failed.interrupted, `${say.sessionLost}\n${say.laterUnsent}`]);
+  expect(agent.prompts()).toHaveLength(1);
+});
+
 test("processes are capped, and end with their background commands when displaced or reloaded", async () => {
   const config = { external_agents: { max_processes: 1 }, channels: { chat: { admins: ["mira", "teo"] } } };
   const world = await startAgentWorld("opencode", { config });
@@ -88,7 +124,7 @@ test("processes are capped, and end with their background commands when displace
   await world.hear("background");
   await world.begin("work");
   await world.platform.say("background", { from: "teo" });
-  await world.advanceUntil(() => world.platform.texts("teo").includes(en.queued), { stepMs: 5000 });
+  await world.advanceUntil(() => world.platform.texts("teo").includes(say.queued), { stepMs: 5000 });
   expect(agent.starts()).toHaveLength(1);
   expect(await world.hear("/stop")).toContain("Started.");
   expect(agent.children().map(isRunning)).toEqual([false, true]);

@@ -14,8 +14,8 @@ test("it has the command table by MCP and by its shell, for one turn at a time, 
   expect(await world.ask('mcp memory_add {"text":"Mira keeps bees"}')).toStartWith("ok: ");
   expect(await world.ask("mcp no_such_tool")).toStartWith("error: ");
   expect(await world.ask("sh turnpike mem list")).toContain("Mira keeps bees");
-  // With no variable left to say whose it is, it must still not act as the operator.
-  expect(await world.ask('sh env -i PATH="$PATH" turnpike mem list')).toContain("Mira keeps bees");
+  // With no token, it must still not act as the operator.
+  expect(await world.ask("sh env -u TURNPIKE_TURN_FILE turnpike mem list")).toContain("works only during its turn");
 
   const [{ cwd, env }] = world.agent.starts();
   expect(cwd).toStartWith(join(world.folder, "data/workspaces/chat"));
@@ -24,9 +24,9 @@ test("it has the command table by MCP and by its shell, for one turn at a time, 
     Object.keys(env)
       .filter((name) => !usual.test(name))
       .sort(),
-  ).toEqual(["MODEL_KEY", "TURNPIKE_AGENT_URL", "TURNPIKE_TOKEN_FILE"]);
+  ).toEqual(["MODEL_KEY", "TURNPIKE_AGENT_URL", "TURNPIKE_TURN_FILE"]);
   expect(env.MODEL_KEY).toBe("a-model-key");
-  expect(readFileSync(env.TURNPIKE_TOKEN_FILE, "utf8")).toBe("");
+  expect(readFileSync(env.TURNPIKE_TURN_FILE, "utf8")).toBe("");
 }, 20_000);
 
 test("a session that holds something forgotten or erased is given up, even in the middle of a turn", async () => {
@@ -47,9 +47,14 @@ test("a session that holds something forgotten or erased is given up, even in th
   await world.begin("work");
   expect(agent.prompts()[3]).toContain("boat");
   await forget(3);
-  await until(() => agent.prompts().length === 5);
+  await world.quiet();
+  expect(world.platform.texts().slice(-2)).toEqual([
+    en.external.failed.interrupted,
+    expect.stringContaining(en.external.sessionForgotten),
+  ]);
+  expect(await world.hear("recall")).toEqual([en.external.anewForPrivacy, "local/small: "]);
+  expect(agent.prompts()).toHaveLength(5);
   expect(agent.prompts()[4]).not.toContain("boat");
-  expect(agent.received("session/new")).toHaveLength(4);
 });
 
 test("kill -9 of Turnpike leaves no agent, no background command and no folder", async () => {
@@ -62,7 +67,7 @@ test("kill -9 of Turnpike leaves no agent, no background command and no folder",
   const pids = [pid, ...agent.children()];
   expect(pids.map(isRunning)).toEqual([true, true]);
   await turnpike.kill("SIGKILL");
-  await until(() => !pids.some(isRunning) && !existsSync(env.TURNPIKE_TOKEN_FILE));
+  await until(() => !pids.some(isRunning) && !existsSync(env.TURNPIKE_TURN_FILE));
 }, 20_000);
 
 test("no start loads the protocols' libraries, or more of this feature than its presets", () => {
