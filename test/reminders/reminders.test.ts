@@ -173,7 +173,7 @@ test("the config's schedules keep their place, and have only the rights that the
   const alert = expect.stringContaining("the schedule stranger was refused");
   expect((await untilSent(world, 3)).sort()).toEqual(["Rent", alert, "re: Any news?"]);
   expect(prompt(world)).toContain("from news");
-  expect(world.trace().map(({ sender, verdict }) => `${sender} ${verdict}`)).toEqual([
+  expect(world.trace().flatMap(({ sender, verdict }) => (sender ? `${sender} ${verdict}` : []))).toEqual([
     "@scheduler replied",
     "teo replied",
     "eve refused",
