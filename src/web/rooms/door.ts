@@ -1,5 +1,5 @@
 import type { Change, RoomView, TimelinePage } from "../../rooms/room.ts";
-import { type ApiError, api, ask } from "../api.ts";
+import { ApiError, api, ask } from "../api.ts";
 
 /** The way into one room, as its owner or as a guest. */
 export interface Door {
@@ -58,7 +58,11 @@ export function rulingsThrough(door: Pick<Door, "change">): (ruling: Ruling) => 
     const [content, earlier] = [JSON.stringify(ruling), open.get(matter)];
     const operation = earlier?.content === content ? earlier.operation : newOperation();
     open.set(matter, { content, operation });
-    await door.change({ ...ruling, operation });
+    await door.change({ ...ruling, operation }).catch((error) => {
+      // The id is spent, and only a new one can succeed.
+      if (error instanceof ApiError && error.status === 409) open.delete(matter);
+      throw error;
+    });
     open.delete(matter);
   };
 }
