@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { familyNames, familyOf } from "../../src/commands/table.ts";
@@ -80,4 +81,12 @@ test("every verdict and reason is explained", () => {
   const codes = Object.keys({ ...en.verdicts, ...en.reasons });
   expect(codes).toContain("duplicate");
   expect(codes.filter((code) => !explained.includes(code))).toEqual([]);
+});
+
+test("each of Turnpike's variables that a page names is one that the code has", () => {
+  const variablesIn = (texts) => new Set([...texts].join().match(/\bTURNPIKE_[A-Z_]+/g));
+  const sources = new Bun.Glob("{src,scripts}/**/*.ts").scanSync({ cwd: root, absolute: true });
+  const real = variablesIn([...sources].map((path) => readFileSync(path, "utf8")));
+  expect(real).toContain("TURNPIKE_CONFIG");
+  expect([...variablesIn(pages.values()).difference(real)]).toEqual([]);
 });
