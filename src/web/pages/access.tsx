@@ -5,9 +5,10 @@ import { ApiError, api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { relative } from "../format.ts";
 import { useAction, useLoad } from "../hooks.ts";
-import { Button, Form, TextField } from "../parts/controls.tsx";
+import { Button, Form } from "../parts/controls.tsx";
+import { TextField } from "../parts/fields.tsx";
 import { Icon } from "../parts/icons.tsx";
-import { Card, ConfigNotice, explain, Failure, Section } from "../parts/notices.tsx";
+import { Card, ConfigNotice, explain, LoadFailure, Section } from "../parts/notices.tsx";
 import { conflictOf, describe, errorFor, listOf } from "../settings/draft.ts";
 import { AllowButton, BlockButton, changeList } from "../settings/lists.tsx";
 
@@ -26,7 +27,7 @@ export function Access(): VNode {
       <p class="lead">{t.access.lead}</p>
       <ConfigNotice />
       <Section title={t.access.refused}>
-        <Failure error={error?.status ? error : undefined} />
+        <LoadFailure error={error} />
         {data?.refused.length === 0 && <p class="empty">{t.access.nobodyRefused}</p>}
         <ul class="list">
           {data?.refused.map(({ channel, list, id, senderName, count, lastAt }) => (

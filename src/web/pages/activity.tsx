@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { api, ask } from "../api.ts";
 import { useWords } from "../context.ts";
-import { CheckField } from "../parts/controls.tsx";
+import { CheckField } from "../parts/fields.tsx";
 import { ChannelFilter, filterIn, SearchField } from "../parts/filters.tsx";
 import { Listing } from "../parts/listing.tsx";
 import { TraceRow } from "../parts/trace.tsx";

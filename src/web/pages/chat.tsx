@@ -8,8 +8,9 @@ import { eventsOf } from "../events.ts";
 import { dateTime, wordFor } from "../format.ts";
 import { useLoad } from "../hooks.ts";
 import { Composer } from "../parts/composer.tsx";
-import { RequestButton, SelectField } from "../parts/controls.tsx";
-import { Failure } from "../parts/notices.tsx";
+import { RequestButton } from "../parts/controls.tsx";
+import { SelectField } from "../parts/fields.tsx";
+import { LoadFailure } from "../parts/notices.tsx";
 import { hrefOf, type Route } from "../route.ts";
 
 const ANSWERING_MS = 800;
@@ -103,7 +104,7 @@ function Conversation({ agent }: { agent: string }): VNode {
         />
         <RequestButton work={() => send("/new")}>{t.chat.startOver}</RequestButton>
       </div>
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       <div
         ref={scroller}
         class="transcript"

@@ -4,8 +4,9 @@ import type { MemoryView, MemoryWords } from "../../http/api/memories.ts";
 import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { dateTime } from "../format.ts";
-import { CheckField, type Option, RequestButton, SelectField, TextField } from "../parts/controls.tsx";
+import { RequestButton } from "../parts/controls.tsx";
 import { DialogForm, type DialogFormProps, type Errors } from "../parts/dialog-form.tsx";
+import { CheckField, type Option, SelectField, TextField } from "../parts/fields.tsx";
 import { useChannelOptions } from "../parts/filters.tsx";
 
 export const oneMemory = api.memories[":id"];

@@ -4,7 +4,7 @@ import { API_ROOT, api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { dateTime } from "../format.ts";
 import { useLoad } from "../hooks.ts";
-import { ConfirmButton } from "../parts/controls.tsx";
+import { ConfirmButton } from "../parts/dialogs.tsx";
 import { ChannelFilter, filterIn, SearchField } from "../parts/filters.tsx";
 import { handleOf, isOperator, Listing } from "../parts/listing.tsx";
 import { Badge, Notice } from "../parts/notices.tsx";

@@ -4,10 +4,10 @@ import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { relative, zoned } from "../format.ts";
 import { useLoad } from "../hooks.ts";
-import { ConfirmButton } from "../parts/controls.tsx";
+import { ConfirmButton } from "../parts/dialogs.tsx";
 import { ChannelFilter, ChoiceFilter, FilterChip, filterIn } from "../parts/filters.tsx";
 import { AccountLink, Discreet, Listing, placeOf } from "../parts/listing.tsx";
-import { Card, Facts, Failure, Section } from "../parts/notices.tsx";
+import { Card, Facts, LoadFailure, Section } from "../parts/notices.tsx";
 import type { Route } from "../route.ts";
 
 const POLL_MS = 5000;
@@ -83,7 +83,7 @@ function Schedules(): VNode {
   const words = t.reminders;
   return (
     <Section title={words.schedules} aside={<p class="help">{words.schedulesLead}</p>}>
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       {data?.schedules.length === 0 && <p class="empty">{words.noSchedules}</p>}
       <div class="cards">
         {data?.schedules.map(({ name, channel, user, group, thread, when, timezone, text, prompt, dueAt, firedAt }) => (

@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { useLoad } from "../hooks.ts";
-import { ConfirmButton, DialogButton } from "../parts/controls.tsx";
-import { Badge, Card, ConfigNotice, Failure } from "../parts/notices.tsx";
+import { ConfirmButton, DialogButton } from "../parts/dialogs.tsx";
+import { Badge, Card, ConfigNotice, LoadFailure } from "../parts/notices.tsx";
 import { ownDoor } from "../rooms/door.ts";
 import { type OwnRoom, RoomForm } from "../rooms/form.tsx";
 import { NavigationForm } from "../rooms/navigation.tsx";
@@ -58,7 +58,7 @@ export function Rooms({ query }: Pick<Route, "query">): VNode {
         </div>
       </div>
       <ConfigNotice />
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       {data?.rooms.length === 0 && <p class="empty">{t.rooms.none}</p>}
       <div class="cards">
         {data?.rooms.map((room) => (

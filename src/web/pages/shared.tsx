@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { useLoad } from "../hooks.ts";
-import { DialogButton } from "../parts/controls.tsx";
-import { Badge, Failure, Notice } from "../parts/notices.tsx";
+import { DialogButton } from "../parts/dialogs.tsx";
+import { Badge, LoadFailure, Notice } from "../parts/notices.tsx";
 import { guestDoor } from "../rooms/door.ts";
 import { Guests } from "../rooms/guests.tsx";
 import { Room } from "../rooms/room.tsx";
@@ -45,7 +45,7 @@ function SharedRooms(): VNode {
   return (
     <>
       <p class="lead">{t.shared.lead}</p>
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       {relays.length === 0 && <NeedsRelay>{t.shared.needsRelay}</NeedsRelay>}
       {data?.unreachable.map(({ relay, cause, cure }) => (
         <Notice key={relay} tone="warn">

@@ -7,18 +7,11 @@ import { ApiError, api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { dateTime } from "../format.ts";
 import { useAction, useLoad } from "../hooks.ts";
-import {
-  Button,
-  ConfirmButton,
-  Dialog,
-  Form,
-  type Option,
-  RequestButton,
-  SelectField,
-  TextField,
-} from "../parts/controls.tsx";
+import { Button, Form, RequestButton } from "../parts/controls.tsx";
 import { DialogForm } from "../parts/dialog-form.tsx";
-import { Badge, Card, Failure, Section } from "../parts/notices.tsx";
+import { ConfirmButton, Dialog } from "../parts/dialogs.tsx";
+import { type Option, SelectField, TextField } from "../parts/fields.tsx";
+import { Badge, Card, Failure, LoadFailure, Section } from "../parts/notices.tsx";
 import { ReportView } from "../simulations/report.tsx";
 import { Steps } from "../simulations/steps.tsx";
 import type { Words } from "../words/en.ts";
@@ -38,7 +31,7 @@ export function Simulations(): VNode {
   return (
     <>
       <p class="lead">{t.simulations.lead}</p>
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       {data?.agents.length === 0 && <p class="empty">{t.simulations.noAgent}</p>}
       {data && data.agents.length > 0 && <Bench offer={data} reload={reload} />}
     </>

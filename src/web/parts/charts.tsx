@@ -6,7 +6,7 @@ import { useWords } from "../context.ts";
 import { amount, dateTime, duration } from "../format.ts";
 import { useLoad } from "../hooks.ts";
 import type { Words } from "../words/en.ts";
-import { Failure, Section } from "./notices.tsx";
+import { LoadFailure, Section } from "./notices.tsx";
 
 const POLL_MS = 15_000;
 const RANGES = ["day", "week", "month"] as const;
@@ -72,7 +72,7 @@ export function Charts(): VNode {
   );
   return (
     <Section title={t.charts.title} aside={ranges}>
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       <div class="charts">
         {data && charts.map((chart) => <Bars key={chart.title} chart={chart} points={data.points} />)}
       </div>

@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { useServer, useWords } from "../context.ts";
 import { hrefOf } from "../route.ts";
-import { Button, type Labels, type Option, SelectField, TextField } from "./controls.tsx";
+import { Button } from "./controls.tsx";
+import { type Labels, type Option, SelectField, TextField } from "./fields.tsx";
 import { Icon } from "./icons.tsx";
 
 const TYPING_MS = 300;

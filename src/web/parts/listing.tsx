@@ -8,7 +8,7 @@ import { gather, type Page } from "../paging.ts";
 import { hrefOf } from "../route.ts";
 import type { Words } from "../words/en.ts";
 import { Button, RequestButton } from "./controls.tsx";
-import { Failure } from "./notices.tsx";
+import { LoadFailure } from "./notices.tsx";
 
 const POLL_MS = 3000;
 
@@ -52,7 +52,7 @@ function Pages<Item>({ label, filter, none, everyMs = POLL_MS, fetchPage, childr
   const nothing = cursor || Object.values(filter).some(Boolean) ? words.noMatch : none;
   return (
     <>
-      <Failure error={error?.status ? error : undefined} />
+      <LoadFailure error={error} />
       {data?.entries.length === 0 && <p class="empty">{data.older ? words.noneYet : nothing}</p>}
       <ul class="list" aria-label={label}>
         {data?.entries.map((entry) => children(entry, reload))}

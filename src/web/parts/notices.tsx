@@ -28,6 +28,11 @@ export function Failure({ error }: { error?: ApiError }): VNode | null {
   );
 }
 
+/** For what a page keeps loading. That the server is out of reach is said once, by the shell. */
+export function LoadFailure({ error }: { error?: ApiError }): VNode {
+  return <Failure error={error?.status ? error : undefined} />;
+}
+
 export function Problems({ tone, title, problems }: { tone: Tone; title: string; problems: Problem[] }): VNode | null {
   const t = useWords();
   if (problems.length === 0) return null;

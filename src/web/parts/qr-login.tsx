@@ -7,7 +7,9 @@ import { useServer, useWords } from "../context.ts";
 import { useAction, useLoad } from "../hooks.ts";
 import { removeEntry } from "../settings/editor.tsx";
 import { credentialsIn, replacedBy, usableLogins } from "../settings/logins.ts";
-import { Button, CheckField, Dialog, Form, OutsideLink, TextField } from "./controls.tsx";
+import { Button, Form, OutsideLink } from "./controls.tsx";
+import { Dialog } from "./dialogs.tsx";
+import { CheckField, TextField } from "./fields.tsx";
 import { CauseAndCure, HealthBadge } from "./health.tsx";
 import { Failure, Notice } from "./notices.tsx";
 

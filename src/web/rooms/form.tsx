@@ -4,8 +4,9 @@ import { useState } from "preact/hooks";
 import { ApiError, api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { useLoad } from "../hooks.ts";
-import { Button, CheckField, type Option, SelectField, TextField } from "../parts/controls.tsx";
+import { Button } from "../parts/controls.tsx";
 import { DialogForm, type DialogFormProps, type Errors } from "../parts/dialog-form.tsx";
+import { CheckField, type Option, SelectField, TextField } from "../parts/fields.tsx";
 import { Icon } from "../parts/icons.tsx";
 import { ConfigNotice, Failure } from "../parts/notices.tsx";
 

@@ -4,7 +4,9 @@ import type { Right } from "../../rooms/room.ts";
 import { ApiError } from "../api.ts";
 import { useWords } from "../context.ts";
 import { useAction } from "../hooks.ts";
-import { Button, CheckField, ConfirmButton, Form, TextField } from "../parts/controls.tsx";
+import { Button, Form } from "../parts/controls.tsx";
+import { ConfirmButton } from "../parts/dialogs.tsx";
+import { CheckField, TextField } from "../parts/fields.tsx";
 import { explain, Failure } from "../parts/notices.tsx";
 import type { Visit } from "./room.tsx";
 

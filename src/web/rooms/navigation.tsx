@@ -4,8 +4,8 @@ import type { Way } from "../../rooms/room.ts";
 import { api, ask } from "../api.ts";
 import { useServer, useWords } from "../context.ts";
 import { useLoad } from "../hooks.ts";
-import { type Option, SelectField } from "../parts/controls.tsx";
 import { DialogForm, type Errors } from "../parts/dialog-form.tsx";
+import { type Option, SelectField } from "../parts/fields.tsx";
 import { ConfigNotice, Failure } from "../parts/notices.tsx";
 
 type Table = "platforms" | "channels";

@@ -5,7 +5,7 @@ import { type ApiError, asApiError } from "../api.ts";
 import { useWords } from "../context.ts";
 import { useLoad } from "../hooks.ts";
 import { Listing } from "../parts/listing.tsx";
-import { Failure } from "../parts/notices.tsx";
+import { LoadFailure } from "../parts/notices.tsx";
 import { type Door, isShut, type Ruling, rulingsThrough } from "./door.ts";
 import { TimelineEntry } from "./entry.tsx";
 import { Places } from "./places.tsx";
@@ -66,7 +66,7 @@ export function Room({ back, whyShut, tools, ...given }: Props): VNode {
           {error.status === 503 && <p>{error.message}</p>}
         </div>
       )}
-      {!view && !shut && <Failure error={error?.status ? error : undefined} />}
+      {!view && !shut && <LoadFailure error={error} />}
       {view && <Writing door={door} view={view} shut={shut} onSent={() => setSent((count) => count + 1)} />}
       {view && !shut && (
         <Listing

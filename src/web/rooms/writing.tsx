@@ -4,7 +4,8 @@ import type { Change, RoomView } from "../../rooms/room.ts";
 import { type ApiError, asApiError } from "../api.ts";
 import { useWords } from "../context.ts";
 import { Composer } from "../parts/composer.tsx";
-import { Button, SelectField } from "../parts/controls.tsx";
+import { Button } from "../parts/controls.tsx";
+import { SelectField } from "../parts/fields.tsx";
 import { Badge, explain } from "../parts/notices.tsx";
 import { type Door, isUncertain, newOperation } from "./door.ts";
 

@@ -3,7 +3,8 @@ import type { Entry } from "../../config/entries.ts";
 import type { Editable, Field } from "../../config/forms.ts";
 import { useServer, useWords } from "../context.ts";
 import { wordFor } from "../format.ts";
-import { Button, CheckField, type Option, SelectField, TextField } from "../parts/controls.tsx";
+import { Button } from "../parts/controls.tsx";
+import { CheckField, type Option, SelectField, TextField } from "../parts/fields.tsx";
 import { Badge } from "../parts/notices.tsx";
 import { type Draft, describe, textOf, untouched } from "./draft.ts";
 

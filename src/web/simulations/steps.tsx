@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import type { Scenario, Step } from "../../simulations/scenario.ts";
 import { useWords } from "../context.ts";
-import { Button, CheckField, type Option, SelectField, TextField } from "../parts/controls.tsx";
+import { Button } from "../parts/controls.tsx";
 import type { Errors } from "../parts/dialog-form.tsx";
+import { CheckField, type Option, SelectField, TextField } from "../parts/fields.tsx";
 import { Icon } from "../parts/icons.tsx";
 
 const VERDICTS = ["replied", "silent", "blocked", "stopped", "failed", "refused"] as const satisfies Step["expect"][];
