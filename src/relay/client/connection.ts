@@ -4,15 +4,8 @@ import { SECOND } from "../../runtime/clock.ts";
 import { Bucket } from "../bucket.ts";
 import { Breach, Frames, type Unnumbered } from "../frames.ts";
 import { ANSWER_MS, FRAMES, HEARTBEAT_MS, MOST_UNSENT_BYTES } from "../limits.ts";
-import {
-  type Ask,
-  type Call,
-  type FromNode,
-  type FromRelay,
-  fromRelay,
-  interrupted,
-  type Outcome,
-} from "../protocol.ts";
+import { type Ask, type Call, type FromNode, type FromRelay, fromRelay, type Outcome } from "../protocol.ts";
+import { Unanswered } from "../unanswered.ts";
 import type { Address } from "./address.ts";
 import { CHECK_NETWORK, CHECK_VERSIONS, closedBy, type Ending, failedDial } from "./endings.ts";
 
@@ -24,16 +17,11 @@ export interface Dial extends Address {
   serve(call: Call): Promise<Outcome>;
 }
 
-interface Waiting {
-  schema: z.ZodType;
-  settle(outcome: Outcome): void;
-}
-
 /** One WebSocket's life. Nothing that the relay sends is believed before it is checked. */
 export class Connection {
   readonly #socket: WebSocket;
   readonly #frames: Frames<FromRelay, FromNode>;
-  readonly #waiting = new Map<number, Waiting>();
+  readonly #waiting: Unanswered;
   readonly #ended = Promise.withResolvers<Ending>();
   #state: "dialling" | "open" | "ended" = "dialling";
   #cancelBeat = (): void => {};
@@ -45,6 +33,7 @@ export class Connection {
     private readonly dial: Dial,
   ) {
     const { url, token, proxy, connectMs } = dial;
+    this.#waiting = new Unanswered(clock, "The relay did not answer in time.");
     this.#frames = new Frames(fromRelay, new Bucket(clock, FRAMES), (seq) => this.#waiting.has(seq));
     // Compression would let a small frame unpack to any size.
     const options = { headers: { authorization: `Bearer ${token}` }, proxy, perMessageDeflate: false };
@@ -61,17 +50,10 @@ export class Connection {
 
   /** Only while it is open. It never rejects. */
   ask<Result>(ask: Ask, schema: z.ZodType<Result>, withinMs: number): Promise<Outcome<Result>> {
-    const { promise, resolve } = Promise.withResolvers<Outcome>();
     const seq = this.#send({ type: "ask", ask });
-    const settle = (outcome: Outcome): void => {
-      cancel();
-      this.#waiting.delete(seq);
-      resolve(outcome);
-    };
-    const cancel = this.clock.after(withinMs, () => settle(interrupted("The relay did not answer in time.")));
-    this.#waiting.set(seq, { schema, settle });
+    const outcome = this.#waiting.expect(seq, withinMs, (result) => checked(schema, result));
     this.#checkBacklog();
-    return promise as Promise<Outcome<Result>>;
+    return outcome as Promise<Outcome<Result>>;
   }
 
   /** What has been sent still goes out. */
@@ -97,7 +79,7 @@ export class Connection {
       this.#state = "open";
       this.#beat();
       this.dial.welcomed(frame.account);
-    } else if (frame.type === "answer") this.#answered(frame.to, frame.outcome);
+    } else if (frame.type === "answer") this.#waiting.answer(frame.to, frame.outcome);
     else if (frame.type === "call") void this.#serve(frame);
   }
 
@@ -106,11 +88,6 @@ export class Connection {
     if (!this.open) return;
     this.#send({ type: "answer", to: call.seq, outcome });
     this.#checkBacklog();
-  }
-
-  #answered(to: number, outcome: Outcome): void {
-    const waiting = this.#waiting.get(to);
-    waiting?.settle("refusal" in outcome ? outcome : { result: checked(waiting.schema, outcome.result) });
   }
 
   #send(frame: Unnumbered<FromNode>): number {
@@ -148,7 +125,7 @@ export class Connection {
     this.#cancelBeat();
     this.#cancelDeadline();
     hangUp();
-    for (const { settle } of this.#waiting.values()) settle(interrupted("The tunnel to the relay broke."));
+    this.#waiting.abandon("The tunnel to the relay broke.");
     this.#ended.resolve(ending);
   }
 }

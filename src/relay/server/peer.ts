@@ -9,33 +9,29 @@ import {
   type FromNode,
   type FromRelay,
   fromNode,
-  interrupted,
   type Outcome,
   RESULTS,
   refused,
   type Visit,
 } from "../protocol.ts";
+import { Unanswered } from "../unanswered.ts";
 import type { Holder } from "./accounts.ts";
-
-interface Waiting {
-  kind: Visit["kind"];
-  settle(outcome: Outcome): void;
-}
 
 /** One node's tunnel, at the relay's end. */
 export class Peer {
   readonly frames: Frames<FromNode, FromRelay>;
-  readonly #waiting = new Map<number, Waiting>();
+  readonly #waiting: Unanswered;
   readonly #calls: Bucket;
   /** How many of its own requests are under way. */
   asking = 0;
   heardAt: number;
 
   constructor(
-    private readonly clock: Clock,
+    clock: Clock,
     readonly socket: ServerWebSocket<Holder>,
     allowance: Bucket,
   ) {
+    this.#waiting = new Unanswered(clock, "The room's owner did not answer in time.");
     this.frames = new Frames(fromNode, allowance, (seq) => this.#waiting.has(seq), randomInt(2 ** 47));
     this.#calls = new Bucket(clock, CALLS);
     this.heardAt = clock.now();
@@ -60,26 +56,17 @@ export class Peer {
   async call(call: Unnumbered<Call>): Promise<Outcome> {
     if (this.#waiting.size >= MOST_WAITING_CALLS || this.behind || !this.#calls.take())
       return refused("too-fast", "The room's owner is busy. Try again in a moment.");
-    const { promise, resolve } = Promise.withResolvers<Outcome>();
-    const seq = this.send(call);
-    const settle = (outcome: Outcome): void => {
-      cancel();
-      this.#waiting.delete(seq);
-      resolve(outcome);
-    };
-    const cancel = this.clock.after(ANSWER_MS, () => settle(interrupted("The room's owner did not answer in time.")));
-    this.#waiting.set(seq, { kind: call.visit.kind, settle });
-    return promise;
+    const { kind } = call.visit;
+    return this.#waiting.expect(this.send(call), ANSWER_MS, (result) => checked(kind, result));
   }
 
-  /** Takes the node's answer to a call. One that comes too late is dropped. */
+  /** Takes the node's answer to a call. */
   answered(to: number, outcome: Outcome): void {
-    const waiting = this.#waiting.get(to);
-    waiting?.settle("refusal" in outcome ? outcome : { result: checked(waiting.kind, outcome.result) });
+    this.#waiting.answer(to, outcome);
   }
 
   abandonCalls(): void {
-    for (const { settle } of this.#waiting.values()) settle(interrupted("The room's owner went offline."));
+    this.#waiting.abandon("The room's owner went offline.");
   }
 }
 
