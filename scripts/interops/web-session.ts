@@ -21,6 +21,8 @@ export const telegram = (tg) => ({
   agent: "assistant",
   admins: [ADMIN],
 });
+export const turnsOn = (model, text) =>
+  model.requests.filter(({ body }) => body.messages.at(-1).content.includes(text)).length;
 
 /** A proxy that forwards nothing. A form that lost a simulator's address would send Turnpike here, and no further. */
 function deadEnd() {

@@ -9,6 +9,7 @@ import { editingChecks } from "./chromium-editing.ts";
 import { recordChecks } from "./chromium-records.ts";
 import { roomChecks } from "./chromium-rooms.ts";
 import { scanningChecks } from "./chromium-scanning.ts";
+import { simulationChecks } from "./chromium-simulations.ts";
 
 const SCRIPT_LINKS = '[one](javascript:alert(3)) <javascript:alert(4)> <a href="javascript:alert(5)">two</a>';
 
@@ -257,4 +258,6 @@ const checks = {
   }),
 };
 
-export const chromium = { checks: { ...checks, ...editingChecks, ...recordChecks, ...roomChecks, ...scanningChecks } };
+export const chromium = {
+  checks: { ...checks, ...editingChecks, ...recordChecks, ...roomChecks, ...simulationChecks, ...scanningChecks },
+};
