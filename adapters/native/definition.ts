@@ -1,29 +1,34 @@
 import * as z from "zod";
-import { type Definition, httpUrl, secret } from "../../src/contract/index.ts";
+import { type Definition, httpUrl, lazily, secret } from "../../src/contract/index.ts";
 
-const settings = z.strictObject({
-  secret: secret("Signs requests and deliveries.", {
-    format: {
-      pattern: /^whsec_(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/,
-      expected: "whsec_ and then base64, such as the output of: echo whsec_$(openssl rand -base64 32)",
-    },
+const settings = lazily(() =>
+  z.strictObject({
+    secret: secret("Signs requests and deliveries.", {
+      format: {
+        pattern: /^whsec_(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/,
+        expected: "whsec_ and then base64, such as the output of: echo whsec_$(openssl rand -base64 32)",
+      },
+    }),
+    reply_url: httpUrl().optional().describe("Where replies are posted. Without it, callers must use ?wait=true."),
+    tolerance_seconds: z.number().positive().default(300).describe("How far a request's timestamp may be from now."),
+    max_characters: z.int().min(64).default(1_000_000).describe("A longer answer is split."),
+    max_attachment_bytes: z
+      .int()
+      .min(1)
+      .default(8 * 1024 * 1024)
+      .describe("The largest file in a delivery."),
   }),
-  reply_url: httpUrl().optional().describe("Where replies are posted. Without it, callers must use ?wait=true."),
-  tolerance_seconds: z.number().positive().default(300).describe("How far a request's timestamp may be from now."),
-  max_characters: z.int().min(64).default(1_000_000).describe("A longer answer is split."),
-  max_attachment_bytes: z
-    .int()
-    .min(1)
-    .default(8 * 1024 * 1024)
-    .describe("The largest file in a delivery."),
-});
+);
 
-export type Settings = z.output<typeof settings>;
+type Schema = ReturnType<typeof settings>;
+export type Settings = z.output<Schema>;
 
-export const native: Definition<typeof settings> = {
+export const native: Definition<Schema> = {
   type: "native",
   name: "Native",
-  settings,
+  get settings() {
+    return settings();
+  },
   manifest: {
     upstream: "Standard Webhooks",
     strategy: "port",

@@ -19,6 +19,7 @@ import { scheduleErrors } from "./features/times.ts";
 import { type Finding, MOST_FINDINGS } from "./findings.ts";
 import { configSchema, type Settings, schemas } from "./schema.ts";
 import { parseToml } from "./syntax.ts";
+import { definitionOf, isTable, type Values, valueAt } from "./tables.ts";
 import { tidy } from "./tidy.ts";
 
 export type Verdict = { settings: Settings; warnings: Finding[] } | { errors: Finding[] };
@@ -29,7 +30,7 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
   const { document } = parsed;
   const tidied = tidy(document, definitions);
   // Compiling a parser costs more than it saves on one document.
-  const { data, error } = configSchema(definitions).safeParse(document, { jitless: true });
+  const { data, error } = configSchema(platformsIn(document, definitions)).safeParse(document, { jitless: true });
   const errors = firstOf(
     tidied.errors,
     explain(error?.issues ?? [], document, definitions),
@@ -49,6 +50,14 @@ export function validate(text: string, definitions: readonly Definition[]): Verd
   if (refused.length > 0) return { errors: refused };
   const warnings = firstOf(tidied.warnings, deadEnds(settings), unreachedAgents(settings), unpricedLimits(settings));
   return { settings, warnings };
+}
+
+/** Only their settings need building. A channel of no known type is told of them all. */
+function platformsIn({ channels }: Values, definitions: readonly Definition[]): readonly Definition[] {
+  const named = Object.values(isTable(channels) ? channels : {}).map((channel) =>
+    definitionOf(valueAt(channel, ["type"]), definitions),
+  );
+  return named.includes(undefined) ? definitions : definitions.filter((definition) => named.includes(definition));
 }
 
 function firstOf(...sources: Iterable<Finding>[]): Finding[] {
