@@ -31,13 +31,14 @@ function restartIsolated() {
 }
 
 /** Returns the cell for each of the scenario's rows. */
-async function measure(scenario, subject: Subject): Promise<(row: string) => Cell> {
+async function measure(scenario, subject: Subject, remarks: Map<string, string>): Promise<(row: string) => Cell> {
   console.error(`${scenario.name}: ${subject.name}`);
   await using stages = new AsyncDisposableStack();
   try {
     const figures = await scenario.measure({
       executable,
       brief: Boolean(options.quick || subject.slow),
+      remark: (row, words) => void remarks.set(row, words),
       stage: (wanted) => stages.use(new Stage(subject, wanted)),
     });
     const missing = Object.keys(scenario.rows).find((row) => !Number.isFinite(figures[row]));
@@ -87,11 +88,13 @@ const lines: Line[] = [];
 for (const scenario of scenarios) {
   if (program.args.length > 0 && !program.args.includes(scenario.name)) continue;
   const columns = [];
+  const remarks = new Map();
   for (const subject of scenario.turnpikeOnly ? [own] : subjects)
-    columns.push([subject.name, await measure(scenario, subject)]);
+    columns.push([subject.name, await measure(scenario, subject, remarks)]);
   for (const [key, row] of Object.entries(scenario.rows)) {
     const figures = Object.fromEntries(columns.map(([subject, cellOf]) => [subject, cellOf(key)]));
-    lines.push({ id: `${scenario.name}.${key}`, ...row, figures, verdict: judge(row, figures[own.name]) });
+    const verdict = judge(row, figures[own.name]);
+    lines.push({ id: `${scenario.name}.${key}`, ...row, remark: remarks.get(key), figures, verdict });
   }
 }
 

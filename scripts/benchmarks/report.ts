@@ -6,6 +6,7 @@ export type Cell = number | "skipped" | "failed";
 export interface Line extends Row {
   /** `scenario.row` */
   id: string;
+  remark?: string;
   /** By subject. One that the scenario does not apply to is absent. */
   figures: Record<string, Cell>;
   verdict?: "met" | "MISSED" | "NOT MEASURED";
@@ -31,7 +32,7 @@ function budgetOf({ atMost, atLeast }: Row) {
 export function table(subjects: string[], lines: Line[]) {
   const head = ["Measure", ...subjects, "Budget", "Verdict"];
   const body = lines.map((line) => [
-    line.unit ? `${line.label} (${line.unit})` : line.label,
+    `${line.label}${line.unit ? ` (${line.unit})` : ""}${line.remark ? `: ${line.remark}` : ""}`,
     ...subjects.map((subject) => show(line.figures[subject])),
     budgetOf(line),
     line.verdict ?? "",

@@ -14,6 +14,8 @@ export interface Bench {
   brief: boolean;
   /** Turnpike's, for a scenario that needs more than a stage. */
   executable: string;
+  /** Adds a few words to a row's label, such as which call gave its figure. */
+  remark(row: string, words: string): void;
   /** New simulators and an empty data folder. They are cleared away when the scenario ends. */
   stage(options?: StageOptions): Stage;
 }

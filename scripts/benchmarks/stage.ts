@@ -27,6 +27,8 @@ export interface StageOptions {
   native?: boolean;
   /** The model takes images. */
   vision?: boolean;
+  /** For Turnpike alone: gives a command to run it under, which may keep files in the stage's folder. */
+  wrap?(folder: string): string[];
   /** For Turnpike alone: settings of its `agent` and its `channel`, and whole sections of its config. */
   settings?: { agent?: object; channel?: object; [section: string]: object };
 }
@@ -49,6 +51,7 @@ export class Stage implements AsyncDisposable {
   readonly telegram = telegramSimulator();
   readonly model: ModelSimulator;
   readonly settings: StageOptions["settings"];
+  readonly wrap: string[] | undefined;
   readonly native?: ReturnType<typeof nativeSimulator>;
   readonly folder = temporaryFolder("bench");
   readonly #questions = new Map<number, Question>();
@@ -56,9 +59,10 @@ export class Stage implements AsyncDisposable {
 
   constructor(
     readonly subject: Subject,
-    { native = false, vision = false, settings = {} }: StageOptions = {},
+    { native = false, vision = false, settings = {}, wrap }: StageOptions = {},
   ) {
     this.settings = settings;
+    this.wrap = wrap?.(this.folder);
     this.model = modelSimulator({ contextTokens: CONTEXT_TOKENS, strict: false, vision });
     if (native) this.native = nativeSimulator();
     this.model.respond(answerTo);

@@ -2,65 +2,22 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Reader } from "../../../src/memory/reader.ts";
-import { putMemory } from "../../../src/memory/rows.ts";
 import { candidates } from "../../../src/memory/snapshot.ts";
 import { systemClock } from "../../../src/runtime/clock.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { percentile, range } from "../samples.ts";
 import type { Scenario } from "../scenario.ts";
+import { addMemories, LANGUAGES, writer } from "../seeding.ts";
 
-const MEMORIES = 100_000;
-const AT_ONCE = 200;
-const PEOPLE = 1000;
 const SAMPLES = 300;
-// Account 1 owns this share, and reads from two linked accounts and some groups.
-const OWNED_BY_ONE = 0.8;
 
-const LANGUAGES = {
-  english: { vocabulary: 20_000, length: 12, gap: " ", word: (rank) => `w${rank.toString(36)}o` },
-  chinese: { vocabulary: 3000, length: 24, gap: "", word: (rank) => String.fromCodePoint(0x4e00 + rank) },
-};
-
-async function timeRecall({ vocabulary, length, gap, word }) {
-  let seed = 1;
-  const random = () => {
-    seed = (seed * 48271) % 2147483647;
-    return seed / 2147483647;
-  };
-  // By Zipf's law: the commonest word is in more than half of all memories.
-  const sentence = (words) =>
-    range(length)
-      .map(() => word(Math.floor(words ** random())))
-      .join(gap);
+async function timeRecall(language) {
+  const { vocabulary } = language;
+  const { random, sentence } = writer(language);
   const folder = mkdtempSync(join(tmpdir(), "turnpike-bench-"));
   const store = openStore(folder, { clock: systemClock, owner: true });
   try {
-    const add = (index) => {
-      const account = random() < OWNED_BY_ONE ? 1 : 2 + Math.floor(random() * PEOPLE);
-      const inGroup = index % 20 === 1;
-      const shelf =
-        index % 50 === 0
-          ? { scope: "agent", visibility: "shared", home: "assistant", account: 0, chat: "" }
-          : {
-              scope: "user",
-              visibility: inGroup ? "chat" : "private",
-              home: "",
-              account,
-              chat: inGroup ? `g${index % 3}` : "",
-            };
-      const source = {
-        channel: "tg",
-        organization: "",
-        author: account,
-        door: "chat",
-        conversation: null,
-        private: !inGroup,
-      };
-      const marks = { name: null, pinned: index % 5000 === 3, sensitive: index % 30 === 0, expiresAt: null };
-      putMemory({ store, clock: systemClock }, { ...shelf, ...source, ...marks, text: sentence(vocabulary) });
-    };
-    for (let done = 0; done < MEMORIES; done += AT_ONCE)
-      await store.note(() => range(AT_ONCE).map((index) => add(done + index)));
+    await addMemories(store, { random, sentence }, "tg");
 
     const time = (accounts, chat, words) => {
       const reader: Reader = {

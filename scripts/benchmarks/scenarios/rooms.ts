@@ -1,17 +1,15 @@
-import { Database } from "bun:sqlite";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { definitions } from "../../../adapters/index.ts";
 import { startApp } from "../../../src/app.ts";
 import type { RoomLayer } from "../../../src/rooms/layer.ts";
-import { systemClock as clock, DAY } from "../../../src/runtime/clock.ts";
-import { databasePath, openStore } from "../../../src/store/open.ts";
+import { systemClock as clock } from "../../../src/runtime/clock.ts";
 import { removeFolder, temporaryFolder } from "../../support/children.ts";
 import { median, range } from "../samples.ts";
 import type { Scenario } from "../scenario.ts";
+import { numbers, seed, timeAmong, traffic } from "../seeding.ts";
 
-const MESSAGES = 1_000_000;
 const TALK = 200_000;
 const CHATS = 1000;
 const THREADS = 2000;
@@ -25,28 +23,19 @@ const ROOMS = {
 };
 
 /** Chat 1 has only the oldest hundred messages. A quarter of the rest are in the forum's threads. */
-function seed(dataDir: string) {
-  openStore(dataDir, { clock, owner: true }).close();
-  using db = new Database(databasePath(dataDir));
-  const now = Date.now();
-  const numbers = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
+function fill(dataDir: string) {
   const conversation = `CASE WHEN i <= 100 THEN 1 WHEN i % 4 = 0 THEN ${CHATS} + 1 + (i / 4) * 7919 % ${THREADS}
     ELSE 2 + i * 7919 % ${CHATS - 1} END`;
-  const at = (count) => `${now - 25 * DAY} + i * ${Math.floor((25 * DAY) / count)}`;
   const words =
     "'Hive ' || (1000 + i) || ' has come through the winter, and wants feeding before the thaw. Who can go?'";
-  db.run(`PRAGMA synchronous = OFF; PRAGMA cache_size = -262144; BEGIN;
-    ${numbers(CHATS + THREADS)} INSERT INTO conversations SELECT i, 'api', iif(i > ${CHATS}, 'forum', 'chat-' || i),
-      iif(i > ${CHATS}, 'thread-' || i, ''), 'group', NULL, NULL, ${now} FROM n;
-    ${numbers(MESSAGES)} INSERT INTO messages SELECT i, 'bot', 'chat', i, ${conversation}, 'user-' || (i % 500), 'agent', 0, i, ${at(MESSAGES)},
-      json_object('id', '' || i, 'sender', json_object('id', 'user-' || (i % 500)), 'parts', json_array(json_object('type', 'text', 'text', ${words}))) FROM n;
-    INSERT INTO turns (id, conversation, agent, outcome, started_at, ended_at)
-      SELECT id, conversation, 'assistant', 'replied', received_at, received_at FROM messages;
-    INSERT INTO deliveries (conversation, turn, position, state, key, quote, aside, created_at, due_at, expires_at, ended_at, markup, plain)
-      SELECT conversation, i, 1, iif(i % 200 = 9, 'failed', 'sent'), i, 0, 0, received_at, 0, 0, received_at, ${words}, ${words}
-      FROM (SELECT id AS i, conversation, received_at FROM messages);
-    ${numbers(TALK)} INSERT INTO room_talk SELECT i, ${conversation}, i, 'user-1', 'Mira', ${words}, '[]', i * 5, ${at(TALK)} FROM n;
-    COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
+  seed(
+    dataDir,
+    `${numbers(CHATS + THREADS)} INSERT INTO conversations SELECT i, 'api', iif(i > ${CHATS}, 'forum', 'chat-' || i),
+      iif(i > ${CHATS}, 'thread-' || i, ''), 'group', NULL, NULL, ${Date.now()} FROM n`,
+    traffic({ conversation, words, sender: "'user-' || (i % 500)", failed: "false" }),
+    `${numbers(TALK)} INSERT INTO room_talk
+      SELECT i, ${conversation}, i, 'user-1', 'Mira', ${words}, '[]', i * 5, ${timeAmong(TALK)} FROM n`,
+  );
 }
 
 const LABELS = {
@@ -81,7 +70,7 @@ export default {
       rooms: Object.fromEntries(rooms),
     };
     writeFileSync(configFile, stringify(settings));
-    seed(join(folder, "data"));
+    fill(join(folder, "data"));
     const app = await startApp({ configFile, definitions, env: {}, clock, output: { write() {} } });
     started.defer(() => app.stop());
 

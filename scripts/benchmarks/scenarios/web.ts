@@ -1,56 +1,30 @@
-import { Database } from "bun:sqlite";
 import { join } from "node:path";
-import { DAY, HOUR } from "../../../src/runtime/clock.ts";
-import { databasePath } from "../../../src/store/open.ts";
 import { median, repeat } from "../samples.ts";
 import type { Scenario } from "../scenario.ts";
+import { numbers, RECORDS, records, seed, timeAmong, traffic, WORDS } from "../seeding.ts";
 import type { Stage } from "../stage.ts";
 
-const MESSAGES = 1_000_000;
 const CONVERSATIONS = 5000;
-const RECORDS = 100_000;
 const SAMPLES = 21;
 // As in the idle scenario: the runtime collects garbage for half a minute after any work.
 const WATCH_MS = 60_000;
 const READINGS = 12;
 const POLLED = ["overview", "overview/charts", "activity", "config", "config/forms", "chat/assistant"];
 
-/**
- * One message in a hundred is the web chat's, one in a hundred failed, and one in two hundred has a failed delivery.
- * There are `RECORDS` each of accounts, memories, reminders and requests.
- */
-function seed({ folder }: Stage) {
-  using db = new Database(databasePath(join(folder, "data")));
-  const now = Date.now();
-  const numbers = (count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
+/** One message in a hundred is the web chat's. */
+function fill({ folder }: Stage) {
   const conversation = `iif(i % 100 = 0, 1, 2 + i * 7919 % ${CONVERSATIONS - 1})`;
-  const at = (count) => `${now - 25 * DAY} + i * ${Math.floor((25 * DAY) / count)}`;
-  const words = "printf('%.120c', 'x')";
-  db.run(`PRAGMA synchronous = OFF; PRAGMA cache_size = -262144; BEGIN;
-    ${numbers(CONVERSATIONS)} INSERT INTO conversations
-      SELECT i, iif(i = 1, '@web', 'tg'), iif(i = 1, 'assistant', i), '', 'private', NULL, NULL, ${now} FROM n;
-    ${numbers(MESSAGES)} INSERT INTO messages SELECT i, 'bot', 'chat', i, ${conversation}, 'u', 'agent', 0, i, ${at(MESSAGES)},
-      json_object('id', '' || i, 'sender', json_object('id', 'u'), 'parts', json_array(json_object('type', 'text', 'text', ${words}))) FROM n;
-    INSERT INTO turns SELECT id, conversation, 'assistant', iif(id % 100 = 7, 'failed', 'replied'), NULL, NULL, NULL,
-      'local', 900, 800, 40, 0, 700, received_at, received_at + 200, received_at + 700 FROM messages;
-    INSERT INTO deliveries (conversation, turn, position, state, key, quote, aside, created_at, due_at, expires_at, ended_at, markup, plain)
-      SELECT conversation, nullif(id, iif(id % 100 = 7, id, 0)), 1, iif(id % 200 = 9, 'failed', 'sent'), id, 0, 0,
-        received_at, 0, 0, received_at, ${words}, ${words} FROM messages;
-    ${numbers(100_000)} INSERT INTO heard SELECT i, ${conversation}, i, 0, 'u', NULL, ${words}, ${at(100_000)} FROM n;
-    ${numbers(1000)} INSERT INTO refusals SELECT i, 'tg', i, 'group', i, NULL, 'group-not-allowed', ${at(1000)} FROM n;
-    ${numbers(400 * 24)} INSERT INTO hours SELECT ${Math.floor(now / HOUR)} - i, 99, 1, 98, 9, 9, 9, 9, 9, 0 FROM n;
-    ${numbers(RECORDS)} INSERT INTO accounts (id, channel, sender, name, person, seen_at)
-      SELECT i, 'tg', 'u' || i, 'Person ' || i, iif(i % 10 IN (1, 2), i - i % 10 + 1, NULL), ${now} FROM n;
-    ${numbers(CONVERSATIONS)} INSERT INTO memory_shelves
-      SELECT i, 'user', iif(i % 2, 'chat', 'private'), '', i, 'tg', i, '' FROM n;
-    ${numbers(RECORDS)} INSERT INTO memories
-      SELECT i, 1 + i % ${CONVERSATIONS}, i, 'chat', NULL, 0, 0, 0, NULL, ${at(RECORDS)}, i, NULL, ${words} FROM n;
-    ${numbers(RECORDS)} INSERT INTO reminders (code, account, conversation, task, text, written, timezone, due_at, created_at)
-      SELECT i, i, ${conversation}, 0, ${words}, 'in 9d', 'UTC', ${now + DAY} + i * 7919 % ${RECORDS} * 1000, ${now} FROM n;
-    ${numbers(RECORDS)} INSERT INTO approvals (code, kind, conversation, turn, agent, request, requester, tool, call, input, sequel, state, created_at, expires_at)
-      SELECT 'C' || i, 'approval', ${conversation}, i, 'assistant', json_object('id', '' || i, 'sender', json_object('id', 'u')), i, 'home/unlock',
-        json_object('name', 'home_unlock'), json_object('door', ${words}), 'child', iif(i % 1000, 'granted', 'pending'), ${at(RECORDS)}, ${now + DAY} FROM n;
-    COMMIT; PRAGMA wal_checkpoint(TRUNCATE)`);
+  seed(
+    join(folder, "data"),
+    `${numbers(CONVERSATIONS)} INSERT INTO conversations
+      SELECT i, iif(i = 1, '@web', 'tg'), iif(i = 1, 'assistant', i), '', 'private', NULL, NULL, ${Date.now()} FROM n`,
+    traffic({ conversation }),
+    records({ conversation, channel: "tg" }),
+    `${numbers(CONVERSATIONS)} INSERT INTO memory_shelves
+      SELECT i, 'user', iif(i % 2, 'chat', 'private'), '', i, 'tg', i, '' FROM n`,
+    `${numbers(RECORDS)} INSERT INTO memories
+      SELECT i, 1 + i % ${CONVERSATIONS}, i, 'chat', NULL, 0, 0, 0, NULL, ${timeAmong(RECORDS)}, i, NULL, ${WORDS} FROM n`,
+  );
 }
 
 /** Gives a function that makes one call and reads its whole answer. */
@@ -88,7 +62,7 @@ async function firstPageBytes({ running: { url } }: Stage) {
 async function timeCalls(stage: Stage) {
   await stage.open();
   await stage.stop();
-  seed(stage);
+  fill(stage);
   await stage.open();
   const call = await signIn(stage);
   const timed = async (...request: Parameters<typeof call>) => {

@@ -14,7 +14,7 @@ async function answer({ chat, text }) {
   await (await post(`${BOT_URL}/sendMessage`, { chat_id: chat.id, text: deltas.join("") })).text();
 }
 
-for (let offset = 0; ; ) {
+for (let offset = 0; ;) {
   const { result } = await (await post(`${BOT_URL}/getUpdates`, { offset, timeout: 30 })).json();
   for (const { update_id, message } of result) {
     offset = update_id + 1;

@@ -20,7 +20,7 @@ export function turnpike(executable: string): Subject {
     name: "Turnpike",
     patienceMs: 90_000,
     start(stage) {
-      const server = startTurnpike({ executable, config: settings(stage), folder: stage.folder });
+      const server = startTurnpike({ executable, config: settings(stage), folder: stage.folder, wrap: stage.wrap });
       return Object.assign(server, { output: () => server.logs.map(({ message }) => message) });
     },
   };
