@@ -1,6 +1,16 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 const root = join(import.meta.dir, "../..");
+
+// LogTape needs node:util only to print values inside a message, and ours have none. Its portable file saves 0.5 MiB.
+const portableLogTape = {
+  name: "portable LogTape",
+  setup(build) {
+    build.onResolve({ filter: /^#util$/ }, ({ importer }) =>
+      importer.includes("@logtape") ? { path: join(dirname(importer), "util.js") } : undefined,
+    );
+  },
+};
 
 /** Writes the executable. `platform` is Bun's `target` and `executablePath`, for another platform than this one. */
 export function compile(outfile, platform = {}) {
@@ -19,6 +29,7 @@ export function compile(outfile, platform = {}) {
       // Only Bun's own tools go. Hooks and third-party adapters may use any other API, and any locale.
       trim: { remove: ["cli", "inspector", "profiler"] },
     },
+    plugins: [portableLogTape],
     minify: true,
     bytecode: true,
     format: "esm",

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Start } from "./run.ts";
 
-/** What a group of subcommands is declared with. Its file is loaded on every start, so its work is behind import(). */
+/** What a group of subcommands is declared with. Its file is loaded for every command, so its work is behind import(). */
 export interface Define {
   start: Start;
   /** Runs a command with its own and the global options. A number that it gives is the exit code. */

@@ -13,8 +13,8 @@ export interface RunOptions {
 /** Starts the program's parts on this process's environment, clock and output. */
 export type Start = (options: Pick<AppOptions, "configFile" | "log" | "terminalOnly">) => Promise<App>;
 
-/** Serves until a signal says to stop. */
-export async function run(options: RunOptions, start: Start): Promise<void> {
+/** Serves until a signal says to stop, and then ends the process. */
+export async function run(options: RunOptions, start: Start): Promise<never> {
   const wroteConfig = writeStarterConfig(options.config);
   const stopping = Promise.withResolvers<void>();
   const hurry = new AbortController();
@@ -44,6 +44,8 @@ export async function run(options: RunOptions, start: Start): Promise<void> {
   await stopping.promise;
   app.log.info("stopping. Unfinished work goes on at the next start");
   await app.stop(hurry.signal);
+  // A library may have left a socket or a timer behind.
+  process.exit();
 }
 
 function stackOf(error: unknown): string {

@@ -65,7 +65,7 @@ test("each typed command is listed with its input, its rights and whether it may
 
 test("the command line's commands are those listed, and each option is on some page", async () => {
   const printer = join(import.meta.dir, "print-commands.ts");
-  const real = await Bun.$`${process.execPath} --preload ${printer} src/main.ts`.cwd(root).json();
+  const real = await Bun.$`${process.execPath} --preload ${printer} src/main.ts --help`.cwd(root).json();
   const hidden = ["extract", "mcp"];
   expect([...namesIn(rowsIn("On the command line", "`turnpike`")), ...hidden].sort()).toEqual(
     real.map(({ name }) => name).sort(),
