@@ -69,9 +69,8 @@ export class Ledger {
       `SELECT m.id AS message, platform_id AS id, event -> 'replyContext' AS context, coalesce(used, 0) AS used,
          min(received_at, coalesce(event ->> 'sentAt', received_at)) AS at
        FROM messages m LEFT JOIN allowances ON message = m.id
-       WHERE conversation = ? AND ${FROM_PLATFORM} ORDER BY m.id DESC LIMIT ?`,
+       WHERE conversation = ? AND ${FROM_PLATFORM} ORDER BY m.id DESC LIMIT ${per === "chat" ? 1 : MOST_CONSIDERED}`,
       this.conversation,
-      per === "chat" ? 1 : MOST_CONSIDERED,
     );
     return rows
       .filter(({ at }) => !store.ages.hasPassed(windowMs, at))

@@ -14,6 +14,12 @@ interface Write {
 const DISK_FAULT = /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/;
 const DISK_RETRY_MS = 5 * SECOND;
 
+/**
+ * When a query sorts, SQLite looks at the value that a column is compared with, and so compiles the query again at every
+ * call, which takes twenty times as long as running it. A unary plus changes no value and hides it from the planner.
+ */
+const compiledOnce = (sql: string): string => sql.replace(/= (?=[?$])/g, "= +");
+
 export const isDamage = (error: unknown): boolean => /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error));
 
 /**
@@ -139,7 +145,7 @@ export class Store {
   #statement(sql: string): ReturnType<Database["prepare"]> {
     let statement = this.#statements.get(sql);
     if (!statement) {
-      statement = this.#db.prepare(sql);
+      statement = this.#db.prepare(compiledOnce(sql));
       this.#statements.set(sql, statement);
     }
     return statement;
