@@ -2,7 +2,7 @@ import type { Conversation, Logger, MemberEvent, Part, PlatformEvent, Quote } fr
 import { partsOf, readAddressed } from "./content.ts";
 import type { Bot } from "./identity.ts";
 import { fullName, originSender, senderOf, userSender } from "./senders.ts";
-import { type Chat, type Message, type Origin, type Post, type Update, type User, update } from "./shapes.ts";
+import { type Chat, type Message, type Origin, type Post, parseUpdate, type Update, type User } from "./shapes.ts";
 
 type Field<Kind extends keyof Update> = NonNullable<Update[Kind]>;
 
@@ -125,7 +125,7 @@ function eventsOf(update: Update, bot: Bot): PlatformEvent[] {
 
 /** Never throws: Telegram would offer a refused update again and again, ahead of those behind it. */
 export function translate(raw: unknown, bot: Bot, log: Logger): Translation {
-  const { data, error } = update.safeParse(raw);
+  const { data, error } = parseUpdate(raw);
   try {
     if (data) return { events: eventsOf(data, bot), pressId: data.callback_query?.id };
   } catch {
