@@ -1,6 +1,7 @@
 // Scripts that put no space between words, or join endings to them.
 const UNSPACED = String.raw`\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Script=Thai}ー`;
-const RUN = new RegExp(`([${UNSPACED}]+)|[[\\p{L}\\p{N}]--[${UNSPACED}]]+`, "gv");
+/** Made on first use, since that reads Unicode's tables into memory. */
+let runPattern: RegExp | undefined;
 const FILLERS = new Set(
   (
     "a about am an and are as at be been but by can could d did do does for from had has have he her him his how i if " +
@@ -21,8 +22,9 @@ export interface Term {
 
 /** Without case, accents and differences of width. */
 function runsOf(text: string): RegExpExecArray[] {
+  runPattern ??= new RegExp(`([${UNSPACED}]+)|[[\\p{L}\\p{N}]--[${UNSPACED}]]+`, "gv");
   const unaccented = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
-  return [...unaccented.normalize("NFC").replace(/\p{M}/gu, "").toLowerCase().matchAll(RUN)];
+  return [...unaccented.normalize("NFC").replace(/\p{M}/gu, "").toLowerCase().matchAll(runPattern)];
 }
 
 /** Each character, and each pair of neighbours: most Chinese words are one or the other, and no dictionary is needed. */

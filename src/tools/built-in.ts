@@ -1,10 +1,8 @@
-import * as z from "zod";
 import type { Gateway } from "../gateway.ts";
 import type { Media } from "../media/media.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { LinkedTurn } from "../turn/turn.ts";
-import { addressedInput, sendToChat } from "./send.ts";
-import type { Arguments, Tool, ToolResult } from "./tool.ts";
+import type { Tool } from "./tool.ts";
 
 /** What a tool may reach: only things of the turn's own conversation. */
 export interface ToolContext {
@@ -19,19 +17,7 @@ export interface ToolContext {
   say(replies: Reply[]): Promise<boolean>;
 }
 
-const failed = (text: string): ToolResult => ({ text, failed: true });
-// Small models write numbers as text.
-const number = z.coerce.number().int();
-
-function checked<Input>(
-  schema: z.ZodType<Input>,
-  run: (input: Input, context: ToolContext) => Promise<ToolResult>,
-): Tool<ToolContext>["run"] {
-  return async (input: Arguments, context) => {
-    const parsed = schema.safeParse(input);
-    return parsed.success ? run(parsed.data, context) : failed(z.prettifyError(parsed.error));
-  };
-}
+const calls = (): Promise<typeof import("./built-in-calls.ts")> => import("./built-in-calls.ts");
 
 export const readAttachment: Tool<ToolContext> = {
   name: "read_attachment",
@@ -43,12 +29,7 @@ export const readAttachment: Tool<ToolContext> = {
     properties: { id: { type: "integer" }, page: { type: "integer" } },
     required: ["id", "page"],
   },
-  run: checked(z.object({ id: number, page: number.nullish() }), async ({ id, page }, { media, turn, pageBytes }) => {
-    const read = await media.page(turn.address.conversation.id, id, Math.max(1, page ?? 1), await pageBytes());
-    if (!read) return failed(`This conversation has no document ${id}.`);
-    if (read.page > read.pages) return failed(`Document ${id} has only ${read.pages} pages.`);
-    return { text: `[Page ${read.page} of ${read.pages}]\n${read.text}` };
-  }),
+  run: async (input, context) => (await calls()).readPage(input, context),
 };
 
 const SENT = {
@@ -62,7 +43,7 @@ export const sendMessage: Tool<ToolContext> = {
   source: "send_message",
   description: "Send a file, or a note while you work, to this chat. Not for your answer: just write that.",
   parameters: { type: "object", properties: SENT },
-  run: checked(addressedInput, sendToChat),
+  run: async (input, context) => (await calls()).send(input, context),
 };
 
 /** Only a chat that has outlets is offered a choice among them. */

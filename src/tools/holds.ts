@@ -1,4 +1,4 @@
-import { type AskedCall, obstacleToAsking } from "../requests/asking.ts";
+import type { AskedCall } from "../requests/asking.ts";
 import type { ToolContext } from "./built-in.ts";
 import type { Arguments, Tool } from "./tool.ts";
 
@@ -38,7 +38,7 @@ export async function holdOf(
   const unasked = server === undefined || approved.includes(server) || approved.includes(tool.source);
   if (unasked && !(await tool.needsConfirmation?.(input, context))) return undefined;
   const kind = unasked ? "confirmation" : "approval";
-  const obstacle = obstacleToAsking(gateway, turn, kind);
+  const obstacle = (await import("../requests/asking.ts")).obstacleToAsking(gateway, turn, kind);
   if (obstacle) return { text: `Not run: it needs ${NEEDS[kind]}, and ${obstacle}.` };
   return {
     text: `Not run yet: it needs ${NEEDS[kind]}.`,

@@ -3,14 +3,12 @@ import type { Gateway } from "../gateway.ts";
 import { textOf } from "../inbox/messages.ts";
 import type { Reply } from "../outbox/replies.ts";
 import type { Seen } from "../outbox/stream.ts";
-import { draftRequest } from "../requests/asking.ts";
 import type { AuthRequest } from "../requests/records.ts";
 import { asSteps, receiptNotes } from "../tools/journal.ts";
 import { Toolbox, toolsFor } from "../tools/toolbox.ts";
 import { workspaceOf } from "../tools/workspace.ts";
 import { type Context, describeTurn, gatherContext, type Input } from "./context.ts";
 import { conclude, footnotes, mediaNotices } from "./endings.ts";
-import { declineUnasked, isUnaddressed, staySilent } from "./judging.ts";
 import { Progress } from "./progress.ts";
 import { sayAside } from "./saying.ts";
 import { type Binding, bindingOf, extendSession, readWindow, updateBinding, type Window } from "./sessions.ts";
@@ -50,7 +48,7 @@ export async function answer(gateway: Gateway, turn: LinkedTurn, approval?: Auth
   });
   const seen = await progress.close();
   if ("outcome" in run) return run;
-  return { ...resultOf(gateway, turn, plan, run, seen), firstTextAt: progress.firstTextAt };
+  return { ...(await resultOf(gateway, turn, plan, run, seen)), firstTextAt: progress.firstTextAt };
 }
 
 /** Done first, so that the agent hears of it together with the correction. */
@@ -64,9 +62,10 @@ async function withdrawRequests(gateway: Gateway, turn: LinkedTurn): Promise<voi
 
 /** Gives the turn's ending instead if the agent is not to run. Nothing shows in the chat meanwhile. */
 async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: AuthRequest): Promise<Plan | TurnResult> {
-  const unaddressed = isUnaddressed(turn);
+  const unaddressed = turn.messages.every(({ route }) => route === "maybe");
+  const judging = unaddressed ? await import("./judging.ts") : undefined;
   const giveUp = (obstacle: TurnResult): TurnResult =>
-    unaddressed ? staySilent(gateway, turn, obstacle.reason ?? "", obstacle.detail) : obstacle;
+    judging?.staySilent(gateway, turn, obstacle.reason ?? "", obstacle.detail) ?? obstacle;
 
   const binding = bindingOf(gateway.store, turn);
   const agent = agentFor(gateway, turn, binding);
@@ -83,7 +82,7 @@ async function planTurn(gateway: Gateway, turn: LinkedTurn, approval?: AuthReque
     return { outcome: "silent", reason: "hook", detail: context.cancelled, replies: [] };
   }
   const window = readWindow(gateway.store, binding.session);
-  const declined = unaddressed ? await declineUnasked(gateway, turn, agent, context, window) : undefined;
+  const declined = await judging?.declineUnasked(gateway, turn, agent, context, window);
   return declined ?? { agent, binding, window, context, approval, roomBytes };
 }
 
@@ -119,7 +118,7 @@ async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress
   if (approval && !(await toolbox.runGranted(approval, await roomBytes()))) {
     return failure("tool-gone", turn.notices.approval.gone(approval.tool));
   }
-  const held = heldEnding(gateway, turn, toolbox, plan);
+  const held = await heldEnding(gateway, turn, toolbox, plan);
   if (held) return held;
 
   const situation = situationOf(gateway, turn, window, tools);
@@ -136,7 +135,7 @@ async function runAgent(gateway: Gateway, turn: LinkedTurn, plan: Plan, progress
 }
 
 /** The answer, then Turnpike's own notes on it, then the request if the turn is blocked. */
-function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen: Seen): TurnResult {
+async function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen: Seen): Promise<TurnResult> {
   const { input, toolbox, result } = run;
   const receipts = toolbox.receipts();
   const ending = conclude(turn, result, seen, receipts);
@@ -145,7 +144,7 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
     ...footnotes(turn, result),
     ...receiptNotes(turn, receipts, ending.outcome),
   ];
-  const held = heldEnding(gateway, turn, toolbox, plan);
+  const held = await heldEnding(gateway, turn, toolbox, plan);
 
   const replies: Reply[] = [...ending.replies];
   if (notes.length > 0) replies.push({ plain: notes.join("\n") });
@@ -163,12 +162,12 @@ function resultOf(gateway: Gateway, turn: LinkedTurn, plan: Plan, run: Run, seen
 }
 
 /** How the turn ends if one of its calls has to wait, or has been denied. */
-function heldEnding(
+async function heldEnding(
   gateway: Gateway,
   turn: LinkedTurn,
   { asked, denial }: Toolbox,
   { context, approval }: Plan,
-): (TurnResult & { write(): void }) | undefined {
+): Promise<(TurnResult & { write(): void }) | undefined> {
   if (denial) return { outcome: "refused", reason: "no-credential", replies: [{ plain: denial }], write() {} };
   if (!asked) return undefined;
   const said =
@@ -176,6 +175,7 @@ function heldEnding(
       ? context.said.map(({ text }) => text).join("\n")
       : "";
   const words = approval ? textOf(approval.request) : said;
+  const { draftRequest } = await import("../requests/asking.ts");
   const { reply, write } = draftRequest(gateway, turn, { ...asked, words }, "child");
   return { outcome: "blocked", reason: asked.need?.met ? "private" : asked.kind, replies: [reply], write };
 }

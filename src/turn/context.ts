@@ -5,12 +5,13 @@ import type { Gateway } from "../gateway.ts";
 import { type Heard, heardSince } from "../inbox/heard.ts";
 import { type StoredMessage, textOf } from "../inbox/messages.ts";
 import { withFetchedQuote } from "../inbox/quotes.ts";
+import type { ReadAttachment } from "../media/media.ts";
 import { mediaPartsOf } from "../media/rows.ts";
 import { timezoneOf } from "../people/accounts.ts";
 import { isByAgent } from "../reminders/rows.ts";
 import { localMinute } from "../runtime/calendar.ts";
 import { shorten, shortenBytes } from "../runtime/text.ts";
-import { type Described, describeAttachments } from "./attachments.ts";
+import type { Described } from "./attachments.ts";
 import { LONGEST_QUOTE, label, nameOf, quoted } from "./labels.ts";
 import type { Window } from "./sessions.ts";
 import { hearable } from "./shell-access.ts";
@@ -95,23 +96,16 @@ export async function describeTurn(
   window: Window,
   roomBytes: () => Promise<number>,
 ): Promise<Input> {
-  const { address, signal, messages } = turn;
-  const conversation = address.conversation.id;
-  const read = await Promise.all(
-    context.said.map(({ message: { id, event } }) =>
-      gateway.media.read(address.channel, { id, conversation, event }, signal),
-    ),
-  );
-  const attachments = read.flat();
-  let described = await describeAttachments(gateway, turn, attachments, roomBytes);
-  if (attachments.length > 0 && isExternalAgent(turn.config, turn.agent))
-    described = (await import("../agents/acp/attachments.ts")).withFiles(gateway, turn, described);
+  const { signal, messages } = turn;
+  const { read, described } = context.said.some(({ message }) => hasMedia(message.event))
+    ? await readMedia(gateway, turn, context.said, roomBytes)
+    : { read: [], described: undefined };
 
   const said = context.said.map(({ text }) => text).join("\n");
   const topic = [
     said,
     ...context.said.map(({ quote }) => quote),
-    ...[...described.parts.values()].flat().map(({ text }) => text),
+    ...[...(described?.parts.values() ?? [])].flat().map(({ text }) => text),
   ];
   const recalled = await gateway.memories.recall(turn, window, topic.filter(Boolean).join("\n"));
   const parts = [...context.heard, ...recalled, heading(gateway, turn)];
@@ -140,15 +134,33 @@ export async function describeTurn(
       parts.push({ tag: "quote", text: `[Quoting ${nameOf(author)}${words}]`, sender: author?.id });
     }
     for (const attachment of own) {
-      const part = described.parts.get(attachment);
+      const part = described?.parts.get(attachment);
       if (part) parts.push(attachment.quoted ? { ...part, sender: author?.id } : part);
     }
     if (text || own.length === 0)
       parts.push({ tag: ownTask ? "context" : "said", text: text || "[no words, only a mention]" });
   }
-  const usable = attachments.length === 0 || described.anyUsable || parts.some(({ tag }) => tag === "said");
+  const usable = !described?.parts.size || described.anyUsable || parts.some(({ tag }) => tag === "said");
   const entry: UserEntry = { role: "user", parts, sender: turn.actor.id };
-  return { entry, problems: described.problems, hookFailure: described.hookFailure, usable };
+  return { entry, problems: described?.problems ?? [], hookFailure: described?.hookFailure, usable };
+}
+
+/** `read` has each message's attachments. */
+async function readMedia(
+  gateway: Gateway,
+  turn: LinkedTurn,
+  said: Said[],
+  roomBytes: () => Promise<number>,
+): Promise<{ read: ReadAttachment[][]; described: Described }> {
+  const { address, signal } = turn;
+  const conversation = address.conversation.id;
+  const read = await Promise.all(
+    said.map(({ message: { id, event } }) => gateway.media.read(address.channel, { id, conversation, event }, signal)),
+  );
+  const { describeAttachments } = await import("./attachments.ts");
+  const described = await describeAttachments(gateway, turn, read.flat(), roomBytes);
+  if (described.parts.size === 0 || !isExternalAgent(turn.config, turn.agent)) return { read, described };
+  return { read, described: (await import("../agents/acp/attachments.ts")).withFiles(gateway, turn, described) };
 }
 
 function heading({ store }: Gateway, { actor, address, messages, config }: LinkedTurn): InputPart {

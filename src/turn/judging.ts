@@ -14,11 +14,6 @@ import { type LinkedTurn, placeOf, type TurnResult } from "./turn.ts";
 const EXCERPT = 300;
 const HEARD_SHOWN = 3;
 
-/** Whether the turn holds only group talk that nobody addressed to the bot. */
-export function isUnaddressed({ messages }: LinkedTurn): boolean {
-  return messages.every(({ route }) => route === "maybe");
-}
-
 /** The talk is then kept as context, like any other that the bot did not answer. */
 export function staySilent(
   gateway: Gateway,

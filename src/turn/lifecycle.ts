@@ -1,12 +1,10 @@
-import { claimAdmin } from "../commands/claim.ts";
-import { runCommand } from "../commands/slash.ts";
 import type { Gateway } from "../gateway.ts";
 import { type Access, checkAccess, checkChannelAccess } from "../inbox/access.ts";
 import { chatIds } from "../inbox/conversations.ts";
 import { countStart, isQuestion, isScheduled, reachesAgent, type StoredMessage } from "../inbox/messages.ts";
 import { auditMemory } from "../memory/audit.ts";
 import { hasDeliveries } from "../outbox/deliveries.ts";
-import { forgetDraft, storedDraft } from "../outbox/draft.ts";
+import { forgetDraft, storedDraft } from "../outbox/draft-records.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { removeReaction } from "../outbox/signs.ts";
 import type { DueEvent } from "../reminders/firing.ts";
@@ -78,7 +76,7 @@ function unlessRevoked(turn: Turn, result: TurnResult): TurnResult {
 
 async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?: AuthRequest): Promise<TurnResult> {
   const [{ route }] = turn.messages;
-  if (route === "claim") return claimAdmin(gateway, turn);
+  if (route === "claim") return (await import("../commands/claim.ts")).claimAdmin(gateway, turn);
   if (route === "withdrawn") return STOPPED;
   if ("refusal" in access) {
     if (isScheduled(route)) (await import("../reminders/due.ts")).reportRefusal(gateway, turn, access.refusal);
@@ -88,7 +86,8 @@ async function dispatch(gateway: Gateway, turn: Turn, access: Access, approval?:
   if (route === "limited") return failure("too-fast", turn.notices.tooFast);
   const linked = { ...turn, link: access.link, agent: access.link.agent };
   if (isScheduled(route)) return (await import("../reminders/due.ts")).runDue(gateway, linked);
-  return reachesAgent(route) ? answer(gateway, linked, approval) : runCommand(gateway, linked);
+  if (reachesAgent(route)) return answer(gateway, linked, approval);
+  return (await import("../commands/slash.ts")).runCommand(gateway, linked);
 }
 
 async function pastHooks(gateway: Gateway, turn: Turn, result: TurnResult): Promise<TurnResult> {
