@@ -1,13 +1,30 @@
 import * as z from "zod";
 
-// The kinds of setting that several tables have.
+// The kinds of setting that several tables have. Each call on a schema builds another, of some 2 KiB, so these share
+// what they can and describe their wrapper in place, where `describe` would copy it.
 
+export const TEXT = z.string();
+export const FILLED = TEXT.min(1);
+export const BOOLEAN = z.boolean();
+const TEXTS = z.array(TEXT);
+const PRICE = z.number().min(0);
+const LIMIT = z.number().positive();
+
+export function optional<T extends z.ZodType>(kind: T, description: string): z.ZodOptional<T> {
+  return described(kind.optional(), description);
+}
+
+export const flag = (fallback: boolean, description: string): z.ZodDefault<z.ZodBoolean> =>
+  described(BOOLEAN.default(fallback), description);
 export const names = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
-  z.array(z.string()).default([]).describe(description);
-export const price = (description: string): z.ZodDefault<z.ZodNumber> =>
-  z.number().min(0).default(0).describe(description);
-export const limit = (description: string): z.ZodOptional<z.ZodNumber> =>
-  z.number().positive().optional().describe(description);
+  described(TEXTS.default([]), description);
+export const price = (description: string): z.ZodDefault<z.ZodNumber> => described(PRICE.default(0), description);
+export const limit = (description: string): z.ZodOptional<z.ZodNumber> => optional(LIMIT, description);
+
+function described<T extends z.ZodType>(setting: T, description: string): T {
+  z.globalRegistry.add(setting, { description });
+  return setting;
+}
 
 export const refusal = (error: string, cure: string): z.core.$ZodCustomParams => ({
   error,
@@ -21,12 +38,9 @@ export const entries = (
   secrets: "all" | "some",
   description: string,
 ): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodString>> =>
-  z.record(z.string().regex(name), z.string()).default({}).meta({ description, secrets });
+  z.record(TEXT.regex(name), TEXT).default({}).meta({ description, secrets });
 
-export const id = z
-  .string()
-  .min(1)
-  .overwrite(withPlainDigits)
+export const id = FILLED.overwrite(withPlainDigits)
   .refine(
     (text) => !/^@[\p{L}\p{N}_.-]+$/u.test(text),
     refusal("holds a user name, which is not an id", "Use the id that /whoami or `turnpike trace` shows."),

@@ -9,7 +9,21 @@ import * as requests from "./features/requests.ts";
 import * as rooms from "./features/rooms.ts";
 import * as simulations from "./features/simulations.ts";
 import * as times from "./features/times.ts";
-import { entries, id, ids, limit, names, oneId, price, refusal } from "./fields.ts";
+import {
+  BOOLEAN,
+  entries,
+  FILLED,
+  flag,
+  id,
+  ids,
+  limit,
+  names,
+  oneId,
+  optional,
+  price,
+  refusal,
+  TEXT,
+} from "./fields.ts";
 import { formatListen, isListen, parseListen } from "./listen.ts";
 
 /** What may name a model, an agent, a channel or a stored secret. */
@@ -19,12 +33,12 @@ export const NAME_RULE = 'Use letters, digits, "_", "." and "-", and begin with 
 const DEFAULT_TOOLS = ["read_attachment", "send_message", "memory", "remind", "command"];
 export const BUILT_IN_TOOLS: readonly string[] = [...DEFAULT_TOOLS, "fetch_url"];
 
-const listen = z
-  .string()
-  .refine(isListen, refusal("is not an address and port", 'Write it like "127.0.0.1:8787", "[::1]:8787" or 8787.'))
-  .overwrite((text) => formatListen(parseListen(text)));
+const listen = TEXT.refine(
+  isListen,
+  refusal("is not an address and port", 'Write it like "127.0.0.1:8787", "[::1]:8787" or 8787.'),
+).overwrite((text) => formatListen(parseListen(text)));
 
-const timezone = z.string().transform((text, context) => {
+const timezone = TEXT.transform((text, context) => {
   try {
     return Temporal.Now.zonedDateTimeISO(text).timeZoneId;
   } catch {
@@ -36,14 +50,11 @@ const timezone = z.string().transform((text, context) => {
 
 const server = z.strictObject({
   listen: listen.default("127.0.0.1:8787").describe("Address and port of the HTTP server."),
-  data_dir: z.string().min(1).default("data").describe("Folder of the database, relative to this file."),
-  public_url: baseUrl().optional().describe("The address at which platforms reach this server."),
-  public_paths: z
-    .array(z.string().startsWith("/"))
-    .default([])
-    .describe("What the public host serves besides webhooks."),
+  data_dir: FILLED.default("data").describe("Folder of the database, relative to this file."),
+  public_url: optional(baseUrl(), "The address at which platforms reach this server."),
+  public_paths: z.array(TEXT.startsWith("/")).default([]).describe("What the public host serves besides webhooks."),
   language: z.enum(["en", "zh-CN"]).default("en").describe("Language of the notices in chat."),
-  timezone: timezone.optional().describe("An IANA time zone. The host's by default."),
+  timezone: optional(timezone, "An IANA time zone. The host's by default."),
   auth: z
     .enum(["link", "none"])
     .default("link")
@@ -53,9 +64,9 @@ const server = z.strictObject({
 });
 
 const web = z.strictObject({
-  enabled: z.boolean().default(true).describe("Whether the web UI and its API are served."),
+  enabled: flag(true, "Whether the web UI and its API are served."),
   hosts: z
-    .array(z.string().toLowerCase())
+    .array(TEXT.toLowerCase())
     .default([])
     .describe("Host names that it may be opened by, besides this machine's own."),
   link_minutes: amount(15, "How long a sign-in link lasts."),
@@ -116,22 +127,22 @@ const media = z.strictObject({
   gather_seconds: amount(1.5, "How long media without words waits for its caption."),
   longest_gather_seconds: amount(8, "The longest such wait, however many follow."),
   image_pixels: count(1024, "Images are scaled so that their longer side is at most this."),
-  documents: z.boolean().default(true).describe("Whether PDF, DOCX, XLSX, CSV and text files are read."),
+  documents: flag(true, "Whether PDF, DOCX, XLSX, CSV and text files are read."),
   extract_seconds: amount(30, "How long reading one document or image may take."),
   extract_memory_bytes: count(256 * MIB, "How much memory that may take."),
   max_text_bytes: count(20 * MIB, "The most text that is taken from one document."),
 });
 
 const transcription = z.strictObject({
-  base_url: baseUrl().optional().describe("A server with /audio/transcriptions, for voice messages."),
-  model: z.string().trim().min(1).default("whisper-1").describe("The model's name."),
+  base_url: optional(baseUrl(), "A server with /audio/transcriptions, for voice messages."),
+  model: TEXT.trim().min(1).default("whisper-1").describe("The model's name."),
   api_key: secret("The key, if the server wants one."),
-  language: z.string().optional().describe("The spoken language, such as zh. The server guesses by default."),
+  language: optional(TEXT, "The spoken language, such as zh. The server guesses by default."),
   timeout_seconds: amount(300, "How long one recording may take."),
 });
 
 const fetching = z.strictObject({
-  link_previews: z.boolean().default(false).describe("Whether the agent is told what a link in a message leads to."),
+  link_previews: flag(false, "Whether the agent is told what a link in a message leads to."),
   max_bytes: count(2 * MIB, "The most that is read of a page."),
   timeout_seconds: amount(15, "How long a page may take, redirects included."),
   max_redirects: z.int().min(0).default(5).describe("How many redirects are followed."),
@@ -148,7 +159,7 @@ const tools = z.strictObject({
 });
 
 const hooks = z.strictObject({
-  files: z.array(z.string().min(1)).default([]).describe("TypeScript files, relative to this file, run in this order."),
+  files: z.array(FILLED).default([]).describe("TypeScript files, relative to this file, run in this order."),
   timeout_seconds: amount(5, "How long one hook may take."),
 });
 
@@ -164,20 +175,20 @@ const retention = z.strictObject({
 });
 
 const model = z.strictObject({
-  base_url: baseUrl().optional().describe("Any OpenAI-compatible server, or Ollama. The provider's own by default."),
-  model: z.string().trim().min(1).optional().describe("The model's name. Optional if the server has only one."),
+  base_url: optional(baseUrl(), "Any OpenAI-compatible server, or Ollama. The provider's own by default."),
+  model: optional(TEXT.trim().min(1), "The model's name. Optional if the server has only one."),
   api_key: secret("The key, if the server wants one."),
   provider: z.enum(providers).default("auto").describe("The server's kind, which also gives its usual address."),
-  concurrency: z.int().min(1).optional().describe("Requests at once: 1 for a local address, else 8."),
-  context_tokens: z.int().min(256).optional().describe("The context size, if the server does not tell it."),
-  thinking: z.boolean().optional().describe("Whether the model reasons first. Off by default on a local server."),
-  vision: z.boolean().optional().describe("Whether the model takes images, if the server does not tell."),
-  tools: z.boolean().optional().describe("Whether the model can call tools, if the server does not tell."),
+  concurrency: optional(z.int().min(1), "Requests at once: 1 for a local address, else 8."),
+  context_tokens: optional(z.int().min(256), "The context size, if the server does not tell it."),
+  thinking: optional(BOOLEAN, "Whether the model reasons first. Off by default on a local server."),
+  vision: optional(BOOLEAN, "Whether the model takes images, if the server does not tell."),
+  tools: optional(BOOLEAN, "Whether the model can call tools, if the server does not tell."),
   fallback: names("Names under [models] to try, in order, when this one is down."),
   input_price: price("The price of a million prompt tokens."),
-  cached_price: z.number().min(0).optional().describe("The price of a million cached ones, if it is lower."),
+  cached_price: optional(z.number().min(0), "The price of a million cached ones, if it is lower."),
   output_price: price("The price of a million tokens of answer."),
-  extra_body: z.record(z.string(), z.json()).default({}).describe("Added to every request."),
+  extra_body: z.record(TEXT, z.json()).default({}).describe("Added to every request."),
   first_token_seconds: amount(1200, "How long the model may take to start."),
   between_tokens_seconds: amount(180, "How long the model may pause once it has started."),
   retry_seconds: z.number().min(0).default(10).describe("How long a server that is down is tried again."),
@@ -185,20 +196,18 @@ const model = z.strictObject({
 });
 
 const agent = z.strictObject({
-  model: z.string().optional().describe("A name under [models]. Optional if there is only one."),
-  prompt: z.string().default("You are a helpful assistant in a chat app. Be concise.").describe("The system prompt."),
-  vision_model: z.string().optional().describe("A name under [models], for turns that bring an image."),
+  model: optional(TEXT, "A name under [models]. Optional if there is only one."),
+  prompt: TEXT.default("You are a helpful assistant in a chat app. Be concise.").describe("The system prompt."),
+  vision_model: optional(TEXT, "A name under [models], for turns that bring an image."),
   tools: z
-    .array(z.string())
+    .array(TEXT)
     .default(DEFAULT_TOOLS)
     .describe('Built-in tools, whole MCP servers ("files") and single tools of one ("files/read").'),
   auto_approve: names("MCP servers and tools, named in the same way, that run without asking an admin."),
-  show_receipts: z.boolean().default(false).describe("Whether each reply lists the tools that ran for it."),
-  workspace: z
-    .string()
-    .min(1)
-    .default("channel")
-    .describe('"channel" gives each conversation a folder under its channel\'s. Else a fixed folder, or "none".'),
+  show_receipts: flag(false, "Whether each reply lists the tools that ran for it."),
+  workspace: FILLED.default("channel").describe(
+    '"channel" gives each conversation a folder under its channel\'s. Else a fixed folder, or "none".',
+  ),
   daily_tokens: limit("The most tokens that this agent may use in a day."),
   monthly_tokens: limit("The same for a calendar month."),
   daily_cost: limit("The most that it may cost in a day, by the models' prices."),
@@ -214,13 +223,13 @@ const agent = z.strictObject({
 
 const mcp = z.strictObject({
   command: z
-    .array(z.string())
+    .array(TEXT)
     .min(1)
     .optional()
     .meta({ description: "The program and its arguments, for a server on stdio.", commandLine: true }),
-  cwd: z.string().min(1).optional().describe("Its working folder. The config's by default."),
+  cwd: optional(FILLED, "Its working folder. The config's by default."),
   env: entries(/^[A-Za-z_][\w.-]*$/, "some", "Its variables. Each value may be a secret reference."),
-  url: httpUrl().optional().describe("The address of a server on HTTP."),
+  url: optional(httpUrl(), "The address of a server on HTTP."),
   headers: entries(/^[A-Za-z\d][\w.-]*$/, "all", "Sent to it. Each value may be a secret reference."),
   start_seconds: amount(30, "How long the server may take to start."),
   call_seconds: amount(60, "How long one call may take."),
@@ -229,8 +238,8 @@ const mcp = z.strictObject({
 });
 
 const channel = z.strictObject({
-  enabled: z.boolean().default(true).describe("A disabled channel neither receives nor sends."),
-  agent: z.string().optional().describe("The agent for chats that have no link of their own."),
+  enabled: flag(true, "A disabled channel neither receives nor sends."),
+  agent: optional(TEXT, "The agent for chats that have no link of their own."),
   admins: z
     .array(oneId('Name each admin. To admit everyone, write allow_users = ["*"].'))
     .default([])
@@ -244,30 +253,28 @@ const channel = z.strictObject({
     address: true,
     format: { pattern: /^https?:\/\/\S+$/i, expected: "an http:// or https:// proxy address (SOCKS is not supported)" },
   }),
-  public_url: baseUrl().optional().describe("Overrides server.public_url for this channel."),
-  vision_model: z.string().optional().describe("A name under [models], for images, if the agent names none."),
-  acknowledge: z.boolean().default(true).describe("Whether a message gets a reaction while it is being answered."),
-  messages_per_minute: z.int().min(1).optional().describe("How many messages one sender, unless an admin, may send."),
-  debug: z.boolean().default(false).describe("Logs this channel at debug level, and changes nothing else."),
+  public_url: optional(baseUrl(), "Overrides server.public_url for this channel."),
+  vision_model: optional(TEXT, "A name under [models], for images, if the agent names none."),
+  acknowledge: flag(true, "Whether a message gets a reaction while it is being answered."),
+  messages_per_minute: optional(z.int().min(1), "How many messages one sender, unless an admin, may send."),
+  debug: flag(false, "Logs this channel at debug level, and changes nothing else."),
 });
 
 const link = z.strictObject({
-  channel: z.string().describe("A name under [channels]."),
+  channel: TEXT.describe("A name under [channels]."),
   chat: oneId("For every chat, set `agent` on the channel instead.").describe("The chat's id."),
-  agent: z.string().describe("A name under [agents]."),
+  agent: TEXT.describe("A name under [agents]."),
   respond: z
     .enum(["mentions", "always", "auto"])
     .default("mentions")
     .describe("What starts a turn in a group. With auto, the model is asked whether to answer."),
   history: z.enum(["shared", "per-sender"]).default("shared").describe("Whether a group's members share one history."),
-  allow_users: z
-    .array(id)
-    .optional()
-    .describe(
-      "Narrows who may speak to the bot here, besides admins. Without it, an external agent admits only admins.",
-    ),
-  prompt: z.string().optional().describe("Added to the agent's prompt."),
-  allow_model_change: z.boolean().default(false).describe("Whether people other than admins may use /model here."),
+  allow_users: optional(
+    z.array(id),
+    "Narrows who may speak to the bot here, besides admins. Without it, an external agent admits only admins.",
+  ),
+  prompt: optional(TEXT, "Added to the agent's prompt."),
+  allow_model_change: flag(false, "Whether people other than admins may use /model here."),
   reply: z
     .enum(["auto", "explicit"])
     .default("auto")
@@ -345,7 +352,7 @@ export function configSchema(definitions: readonly Definition[]): z.ZodObject {
   const [first, ...rest] = definitions.map(({ type, settings }) =>
     channel.extend({ type: z.literal(type), ...settings.shape }),
   );
-  const name = z.string().regex(NAME);
+  const name = TEXT.regex(NAME);
   return sections.extend({
     models: z.record(name, model).default({}),
     agents: z.record(name, agent).default({}),

@@ -50,7 +50,7 @@ function longString(value: string, newLine: string, old: string): string {
 
   // The parser drops a line break that follows the opening quotes.
   let text = opening || (oldQuotes && !value.startsWith("\n") ? "" : newLine);
-  for (let at = 0; at < value.length; ) {
+  for (let at = 0; at < value.length;) {
     const line = lineAt(value, at);
     const alike = unused.get(line) ?? [];
     const index = alike.findIndex(({ written, says }) =>

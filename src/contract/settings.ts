@@ -13,7 +13,7 @@ const HTTP_URL = TRIMMED.refine((text) => /^https?:\/\//i.test(text) && URL.canP
 }).refine((text) => !new URL(text).password && !new URL(text).username, "must not hold a user name or password");
 const BASE_URL = HTTP_URL.overwrite((text) => text.replace(/\/+$/, ""));
 
-/** Builds on the first call, so that the settings of a platform which nobody configured cost no memory. */
+/** Builds on the first call, so that what nobody uses, such as the settings of most platforms, costs no memory. */
 export function lazily<T extends object>(build: () => T): () => T {
   let built: T | undefined;
   return () => (built ??= build());

@@ -1,9 +1,9 @@
 import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import type { Server } from "bun";
 import { parseListen } from "../config/load.ts";
+import { lazily } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { codeOf, messageOf, OperatorError } from "../runtime/errors.ts";
-import { controlRoutes } from "./control.ts";
 import { controlSocket, signpost } from "./control-socket.ts";
 import { routes } from "./routes.ts";
 
@@ -22,7 +22,7 @@ export function serve(gateway: Gateway, dataDir: string): Servers {
   try {
     // We hold the folder's lock, so a socket that is there was left by a process that has died.
     rmSync(unix, { force: true });
-    control = Bun.serve({ unix, development: false, fetch: controlRoutes(gateway, web.url).fetch });
+    control = Bun.serve({ unix, development: false, fetch: controlHandler(gateway, web.url) });
     chmodSync(unix, 0o600);
   } catch (error) {
     web.stop(true);
@@ -41,6 +41,15 @@ export function serve(gateway: Gateway, dataDir: string): Servers {
       pointSignpost(gateway.config().file, undefined);
     },
   };
+}
+
+/** Its routes are not in memory until the command line first asks. */
+function controlHandler(
+  gateway: Gateway,
+  webUrl: URL,
+): (request: Request, server: Server<undefined>) => Promise<Response> {
+  const load = lazily(async () => (await import("./control.ts")).controlRoutes(gateway, webUrl));
+  return async (request, server) => (await load()).fetch(request, server);
 }
 
 function pointSignpost(configFile: string, dataDir: string | undefined): void {

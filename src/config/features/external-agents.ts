@@ -2,32 +2,27 @@ import * as z from "zod";
 import { presetNames } from "../../agents/acp/presets.ts";
 import { amount, count } from "../../contract/index.ts";
 import type { Config } from "../config.ts";
-import { entries } from "../fields.ts";
+import { entries, flag, optional, TEXT } from "../fields.ts";
 
 export const agentKeys = {
   command: z
-    .array(z.string())
+    .array(TEXT)
     .min(1)
     .optional()
     .meta({ description: "In place of a model: an external agent's program and its arguments.", commandLine: true }),
-  preset: z
-    .enum(presetNames)
-    .optional()
-    .describe(
-      "Makes a known external agent ask before it acts, and gives its usual command. By default, the program's name.",
-    ),
+  preset: optional(
+    z.enum(presetNames),
+    "Makes a known external agent ask before it acts, and gives its usual command. By default, the program's name.",
+  ),
   env: entries(/^[A-Za-z_][\w.-]*$/, "some", "An external agent's variables. Each value may be a secret reference."),
-  show_progress: z
-    .boolean()
-    .default(false)
-    .describe("Whether one line in the chat shows an external agent's tool calls."),
+  show_progress: flag(false, "Whether one line in the chat shows an external agent's tool calls."),
 };
 
 export const linkKeys = {
-  overhear: z
-    .boolean()
-    .default(false)
-    .describe("Whether an external agent is given the talk, context and memories of other members, admitted or not."),
+  overhear: flag(
+    false,
+    "Whether an external agent is given the talk, context and memories of other members, admitted or not.",
+  ),
 };
 
 export const sections = {

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { amount, count } from "../../contract/index.ts";
+import { FILLED, optional } from "../fields.ts";
 
 export const agentKeys = {
-  knowledge: z.string().min(1).optional().describe("A folder of documents that the memory tool searches."),
+  knowledge: optional(FILLED, "A folder of documents that the memory tool searches."),
 };
 
 export const sections = {

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { count } from "../../contract/index.ts";
+import { FILLED, flag, optional } from "../fields.ts";
 import type { Finding } from "../findings.ts";
 import type { Values } from "../tables.ts";
 
 export const agentKeys = {
-  memory_recall: z.boolean().default(true).describe("Whether memories are recalled before each turn."),
+  memory_recall: flag(true, "Whether memories are recalled before each turn."),
   memory_writers: z
     .enum(["admins", "everyone"])
     .default("admins")
@@ -20,11 +21,7 @@ export const agentKeys = {
 };
 
 export const channelKeys = {
-  organization: z
-    .string()
-    .min(1)
-    .optional()
-    .describe("A label. No memory passes between channels whose labels differ."),
+  organization: optional(FILLED, "A label. No memory passes between channels whose labels differ."),
 };
 
 export const sections = {

@@ -1,16 +1,16 @@
 import * as z from "zod";
 import { amount, count } from "../../contract/index.ts";
-import { oneId } from "../fields.ts";
+import { BOOLEAN, oneId, optional } from "../fields.ts";
 
 const blocked = z.array(oneId("Name each one. Whoever is in no allow list is refused anyway.")).default([]);
 
 export const channelKeys = {
   block_users: blocked.describe("Accounts that are refused everywhere on this channel, whatever else admits them."),
   block_groups: blocked.describe("Groups that are refused, whatever else admits them."),
-  allow_linking: z
-    .boolean()
-    .optional()
-    .describe("Whether /identity link works here. On by default, unless the caller names the sender, as on native."),
+  allow_linking: optional(
+    BOOLEAN,
+    "Whether /identity link works here. On by default, unless the caller names the sender, as on native.",
+  ),
 };
 
 export const sections = {

@@ -1,24 +1,25 @@
 import * as z from "zod";
 import { amount, secret } from "../../contract/index.ts";
 import { isLocal } from "../../runtime/addresses.ts";
+import { FILLED, optional, TEXT } from "../fields.ts";
 import type { Finding } from "../findings.ts";
 import { isTable, tablesIn, type Values, valueAt } from "../tables.ts";
 
 export const mcpKeys = {
-  sign_in: z
-    .enum(["oauth", "token"])
-    .optional()
-    .describe("Set if each person uses the server with a credential of their own: by OAuth, or a personal token."),
-  owner: z
-    .string()
-    .optional()
-    .describe('Whose credential every call uses, as "CHANNEL:SENDER". By default it is that of whoever asks.'),
+  sign_in: optional(
+    z.enum(["oauth", "token"]),
+    "Set if each person uses the server with a credential of their own: by OAuth, or a personal token.",
+  ),
+  owner: optional(
+    TEXT,
+    'Whose credential every call uses, as "CHANNEL:SENDER". By default it is that of whoever asks.',
+  ),
   if_missing: z
     .enum(["ask", "degrade", "deny"])
     .default("ask")
     .describe("Without that credential: ask for it, have the agent go on without the tool, or end the turn."),
-  scope: z.string().min(1).optional().describe("The OAuth scopes, with spaces between. The server's own by default."),
-  client_id: z.string().min(1).optional().describe("Turnpike's OAuth client id, where it cannot register itself."),
+  scope: optional(FILLED, "The OAuth scopes, with spaces between. The server's own by default."),
+  client_id: optional(FILLED, "Turnpike's OAuth client id, where it cannot register itself."),
   client_secret: secret("That client's secret, if it has one."),
 };
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { baseUrl, count, secret, type Way } from "../../contract/index.ts";
-import { refusal, withPlainDigits } from "../fields.ts";
+import { FILLED, flag, optional, refusal, TEXT, withPlainDigits } from "../fields.ts";
 import type { Finding } from "../findings.ts";
 import { chooseFrom } from "../suggest.ts";
 import { isTable, tablesIn, type Values, valueAt } from "../tables.ts";
@@ -11,39 +11,35 @@ export function parseChat(text: string): { channel: string; chat: string } | und
   return channel && chat ? { channel, chat: withPlainDigits(chat) } : undefined;
 }
 
-const chat = z
-  .string()
-  .refine(
-    (text) => ![undefined, "*"].includes(parseChat(text)?.chat),
-    refusal("does not name one chat", 'Write "CHANNEL/CHAT", with the id that /whoami shows in that chat.'),
-  );
+const chat = TEXT.refine(
+  (text) => ![undefined, "*"].includes(parseChat(text)?.chat),
+  refusal("does not name one chat", 'Write "CHANNEL/CHAT", with the id that /whoami shows in that chat.'),
+);
 
-const guest = z
-  .string()
-  .refine(
-    (name) => /^[a-z0-9][a-z0-9._-]{0,63}$/.test(name),
-    refusal("is not the name of a relay account", "Name each guest as `turnpike relay account list` shows."),
-  );
+const guest = TEXT.refine(
+  (name) => /^[a-z0-9][a-z0-9._-]{0,63}$/.test(name),
+  refusal("is not the name of a relay account", "Name each guest as `turnpike relay account list` shows."),
+);
 const guests = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
   z.array(guest).max(100).default([]).describe(description);
 
 export const room = z.strictObject({
-  title: z.string().min(1).max(200).optional().describe("What it is called, also to guests. Its name by default."),
+  title: optional(FILLED.max(200), "What it is called, also to guests. Its name by default."),
   chats: z.array(chat).max(100).default([]).describe('The linked chats that it attaches, each as "CHANNEL/CHAT".'),
   labels: z
-    .record(z.string(), z.string().trim().min(1).max(64))
+    .record(TEXT, TEXT.trim().min(1).max(64))
     .default({})
     .describe("What agents and guests call each of those chats. By default it is the name of its platform."),
-  relay: z.string().optional().describe("A name under [relays]. Set only on a room that is shared."),
+  relay: optional(TEXT, "A name under [relays]. Set only on a room that is shared."),
   view: guests("Accounts on that relay that may read it."),
   send: guests("Those that may also write to its agents."),
   approve: guests("Those that may also decide its tool approvals."),
   manage: guests("Those that may also change these four lists."),
-  share_private: z.boolean().default(false).describe("Whether guests see the private chats that it attaches."),
-  share_external_agents: z
-    .boolean()
-    .default(false)
-    .describe("Whether guests may write to, and approve for, an external agent, which has a shell."),
+  share_private: flag(false, "Whether guests see the private chats that it attaches."),
+  share_external_agents: flag(
+    false,
+    "Whether guests may write to, and approve for, an external agent, which has a shell.",
+  ),
   changes_per_minute: count(20, "How many messages, decisions and changes of rights one guest may make."),
   max_characters: count(4000, "The longest message that may be written in it."),
 });
@@ -61,20 +57,17 @@ export const WAYS = ["side-panel", "browser", "native-app", "app-home"] as const
 const way = z.enum(WAYS);
 // A browser runs or reads what these name, and does not hand it to an app.
 const UNSAFE_SCHEME = /^(javascript|vbscript|data|blob|file|filesystem|about|view-source)$/;
-const scheme = z
-  .string()
-  .toLowerCase()
-  .refine(
-    (name) => /^[a-z][a-z\d+.-]*$/.test(name) && !UNSAFE_SCHEME.test(name),
-    refusal("is not the URL scheme of an app", 'Write it without the colon, like "myapp".'),
-  );
+const scheme = TEXT.toLowerCase().refine(
+  (name) => /^[a-z][a-z\d+.-]*$/.test(name) && !UNSAFE_SCHEME.test(name),
+  refusal("is not the URL scheme of an app", 'Write it without the colon, like "myapp".'),
+);
 
 export const sections = {
   navigation: z
     .strictObject({
       prefer: way.default("browser").describe("How a room's entry opens on its platform, where there is a choice."),
-      platforms: z.record(z.string(), way).default({}).describe("The same, by a channel's type."),
-      channels: z.record(z.string(), way).default({}).describe("The same, by a channel's name."),
+      platforms: z.record(TEXT, way).default({}).describe("The same, by a channel's type."),
+      channels: z.record(TEXT, way).default({}).describe("The same, by a channel's name."),
       schemes: z.array(scheme).default([]).describe("URL schemes that links may have, besides http and https."),
     })
     .prefault({}),

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { amount, count } from "../../contract/index.ts";
+import { flag } from "../fields.ts";
 
 export const sections = {
   simulations: z
     .strictObject({
-      enabled: z.boolean().default(true).describe("Whether messages can be tried as made-up people."),
+      enabled: flag(true, "Whether messages can be tried as made-up people."),
       step_seconds: amount(600, "How long one simulated message may take."),
       max_steps: count(50, "The most messages in one scenario."),
       max_scenarios: count(100, "How many scenarios may be saved."),

@@ -2,37 +2,38 @@ import * as z from "zod";
 import { spansOf } from "../../availability/hours.ts";
 import { amount, count } from "../../contract/index.ts";
 import { zoneNamed } from "../../runtime/calendar.ts";
-import { oneId, refusal } from "../fields.ts";
+import { FILLED, flag, oneId, optional, refusal, TEXT } from "../fields.ts";
 import type { Finding } from "../findings.ts";
 import { tablesIn, type Values } from "../tables.ts";
 
-const timezone = z
-  .string()
-  .refine(zoneNamed, refusal("is not a known time zone", 'Use an IANA name, such as "Asia/Shanghai".'))
+const timezone = TEXT.refine(
+  zoneNamed,
+  refusal("is not a known time zone", 'Use an IANA name, such as "Asia/Shanghai".'),
+)
   .overwrite((name) => zoneNamed(name) ?? name)
   .optional();
 
 export const linkKeys = {
   hours: z
-    .array(z.string().refine(spansOf, refusal("is not a span of hours", 'Write it like "mon-fri 09:00-18:00".')))
+    .array(TEXT.refine(spansOf, refusal("is not a span of hours", 'Write it like "mon-fri 09:00-18:00".')))
     .default([])
     .describe('Working hours, such as "mon-fri 09:00-18:00". Outside them, messages wait.'),
-  hours_enabled: z.boolean().default(true).describe("Whether the working hours are kept."),
+  hours_enabled: flag(true, "Whether the working hours are kept."),
   hours_timezone: timezone.describe("The time zone of the working hours. The server's by default."),
 };
 
 const oneOnly = oneId("Name one.").optional();
 
 export const schedule = z.strictObject({
-  name: z.string().min(1).max(64).describe("What it is known by across restarts."),
-  channel: z.string().describe("A name under [channels]."),
+  name: FILLED.max(64).describe("What it is known by across restarts."),
+  channel: TEXT.describe("A name under [channels]."),
   user: oneOnly.describe("The account whose rights it runs with. Without `group`, it goes to their private chat."),
   group: oneOnly.describe("The group that it goes to."),
-  thread: z.string().min(1).optional().describe("A thread of that group."),
-  when: z.string().describe('Such as "every weekday 09:00", "0 9 * * 1-5" or "2027-03-01 09:00".'),
+  thread: optional(FILLED, "A thread of that group."),
+  when: TEXT.describe('Such as "every weekday 09:00", "0 9 * * 1-5" or "2027-03-01 09:00".'),
   timezone: timezone.describe("The time zone of `when`. The user's by default, else the server's."),
-  text: z.string().min(1).optional().describe("Sent as it stands."),
-  prompt: z.string().min(1).optional().describe("Given to the chat's agent, whose answer is sent."),
+  text: optional(FILLED, "Sent as it stands."),
+  prompt: optional(FILLED, "Given to the chat's agent, whose answer is sent."),
 });
 
 export const sections = {
