@@ -23,6 +23,8 @@ const REFUSALS: Refusal[] = [
 ];
 
 const ON_CHANNEL = "conversation IN (SELECT id FROM conversations WHERE channel = ?)";
+// In the order of their ids, so that each page of the file is read once.
+const TURN_ON_CHANNEL = `id IN (SELECT id FROM turns WHERE ${ON_CHANNEL})`;
 
 /** All that the database still holds of one channel. */
 export function trafficOf(store: Store, channel: string): Traffic {
@@ -40,10 +42,10 @@ export function trafficOf(store: Store, channel: string): Traffic {
   return {
     messages: count(`messages WHERE ${ON_CHANNEL}`),
     // A command's answer or a failure's notice would not show that the agent works.
-    answered: count(`turns t WHERE ${ON_CHANNEL} AND outcome = 'replied'
+    answered: count(`turns t WHERE ${TURN_ON_CHANNEL} AND outcome = 'replied'
       AND (SELECT route FROM messages WHERE id = t.id) IN ('agent', 'maybe', 'steer', 'deferred')
       AND EXISTS (SELECT 1 FROM deliveries WHERE turn = t.id AND +state = 'sent')`),
-    turns: tally(`turns WHERE ${ON_CHANNEL}`, "outcome", OUTCOMES),
+    turns: tally(`turns WHERE ${TURN_ON_CHANNEL}`, "outcome", OUTCOMES),
     deliveries: tally(`deliveries WHERE ${ON_CHANNEL}`, "state", DELIVERY_STATES),
     refusals: tally("refusals WHERE channel = ?", "verdict", REFUSALS),
     requests: tally(`approvals WHERE ${ON_CHANNEL}`, "state", REQUEST_STATES),

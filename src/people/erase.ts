@@ -37,7 +37,8 @@ interface MessageRow {
 }
 
 const AMONG = "IN (SELECT value FROM json_each(?))";
-const ON_CHANNEL = "conversation IN (SELECT id FROM conversations WHERE channel = ?1)";
+// The plus sign has a table read in its own order, which is several times quicker than a conversation at a time.
+const ON_CHANNEL = "+conversation IN (SELECT id FROM conversations WHERE channel = ?1)";
 
 /** Makes a stranger of the person, and removes all that is small. Call inside a write, while no turn of theirs runs. */
 export function cutOff(gateway: Gateway, members: Member[], askedThemselves: boolean): Cut {

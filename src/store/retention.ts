@@ -7,6 +7,13 @@ import { newestId, slicesOf } from "./slices.ts";
 
 // So that a limit of less than ten hours is overrun by no more than a tenth.
 const SWEEPS_WITHIN_A_LIMIT = 10;
+// Each touches a page of every index, and a turn may wait behind a write at each of its steps.
+const REMOVED_AT_ONCE = 25;
+
+// The key begins with the agent, so going from one agent to the next reads only the old rows.
+const OLD_USAGE = `WITH RECURSIVE agents (name) AS (SELECT min(agent) FROM usage
+    UNION ALL SELECT (SELECT min(agent) FROM usage WHERE agent > name) FROM agents WHERE name NOT NULL)
+  DELETE FROM usage WHERE agent IN agents AND day < ?`;
 
 /** Runs `sweepAll` soon after the start and then hourly, until `signal` ends. */
 export function keepSweeping(services: Services, signal: AbortSignal, sweepAll: () => Promise<void>): void {
@@ -90,7 +97,7 @@ export async function sweep(services: Services): Promise<void> {
       "DELETE FROM approvals WHERE state NOT IN ('pending', 'resumable') AND created_at > ? AND created_at < ?",
       ...beyond(limits.message_days),
     );
-    store.run("DELETE FROM usage WHERE day < ?", new Date(daysAgo(limits.usage_days)).toISOString().slice(0, 10));
+    store.run(OLD_USAGE, new Date(daysAgo(limits.usage_days)).toISOString().slice(0, 10));
     store.run("DELETE FROM hours WHERE hour < ?", daysAgo(limits.usage_days) / HOUR);
     store.run("DELETE FROM sign_ins WHERE expires_at < ?", clock.now());
     store.run("DELETE FROM channel_values WHERE written_at > ? AND written_at < ?", ...idleSince);
@@ -123,6 +130,13 @@ export async function remove(
   condition: string,
   ...values: (number | string)[]
 ): Promise<void> {
-  const sql = `DELETE FROM ${table} WHERE id > ? AND id <= ? AND (${condition})`;
-  for await (const slice of slicesOf(store, table, lastId)) await store.note(() => store.run(sql, ...slice, ...values));
+  const rows = `FROM ${table} WHERE id > ? AND id <= ? AND (${condition})`;
+  for await (const slice of slicesOf(store, table, lastId)) {
+    const ids = store.all<{ id: number }>(`SELECT id ${rows}`, ...slice, ...values).map(({ id }) => id);
+    while (ids.length > 0) {
+      const some = ids.splice(0, REMOVED_AT_ONCE);
+      // The condition is asked again, since a row may have come into use meanwhile.
+      await store.note(() => store.run(`DELETE ${rows}`, Math.min(...some) - 1, Math.max(...some), ...values));
+    }
+  }
 }

@@ -105,7 +105,7 @@ const COMMAND_LINES = [
   ...[`channel send ${IN_CHAT} WORDS`, "channel command list", `channel command invoke channel.usage ${IN_CHAT}`],
   ...["mem set --name NAME WORDS", "mem get NAME", "mem patch NAME --pinned", "mem forget NAME"],
   ...["mem list", "mem list WORDS", "mem share WORDS"],
-  ...["people list", "people list WORDS", "people list --channel none", "people erase telegram:u4001"],
+  ...["people list WORDS", "people list --channel none", "people erase telegram:u4001"],
   ...["secrets set NAME WORDS", "secrets list", "secrets unset NAME"],
   ...["simulate WORDS", "simulate save NAME scenario.toml", "simulate list", "simulate show NAME"],
   ...["simulate run NAME", "simulate remove NAME"],
@@ -129,7 +129,7 @@ export const shellCommands = commandLines(COMMAND_LINES);
 export const wholeReads: Record<string, Call> = {
   "/identity export": (site) => () => site.post("/identity export", { sender: { id: "ben" } }),
   ...commandLines(["people export native:caller-1", "people erase native:caller-2 --yes"]),
-  ...commandLines(["acceptance --db", "backup create", "people compact"]),
+  ...commandLines(["people list", "acceptance --db", "backup create", "people compact"]),
 };
 
 export const start: Record<string, Call> = {

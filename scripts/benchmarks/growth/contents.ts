@@ -37,6 +37,7 @@ export async function grow(dataDir: string, timedChats: number, writer) {
     `${numbers(RECORDS)} INSERT INTO tool_calls SELECT i, i * 10, 'memory', '{}', 'done', ${WORDS}, ${timeAmong(RECORDS)}, ${now} FROM n`,
     `${numbers(2 * RECORDS)} INSERT OR IGNORE INTO usage SELECT 'assistant', date((${now} - i / ${CONVERSATIONS} * ${DAY}) / 1000, 'unixepoch'),
       'telegram', 'u' || (i % ${CONVERSATIONS}), 900, 800, 40, 0 FROM n`,
+    "INSERT OR IGNORE INTO usage SELECT DISTINCT agent, day, '', '', 9000000, 8000000, 400000, 0 FROM usage",
   );
   const store = openStore(dataDir, { clock: systemClock, owner: true });
   try {
