@@ -1,6 +1,13 @@
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const root = join(import.meta.dir, "../..");
+
+/** Written by `scripts/record-start`. They decide only the layout, so old or missing ones cost only memory. */
+export const ORDERS = {
+  oneChannel: join(import.meta.dir, "orders/one-channel.order"),
+  everyPlatform: join(import.meta.dir, "orders/every-platform.order"),
+};
 
 // LogTape needs node:util only to print values inside a message, and ours have none. Its portable file saves 0.5 MiB.
 const portableLogTape = {
@@ -26,6 +33,8 @@ export function compile(outfile, platform = {}) {
       autoloadPackageJson: true,
       // Code must be ten times as hot before it is compiled. Otherwise starting alone pages in the optimising compiler.
       jitPolicy: 10,
+      // What a start runs lies together, so fewer pages of the executable are resident.
+      bytecodeOrder: Object.values(ORDERS).filter((path) => existsSync(path)),
       // Only Bun's own tools go. Hooks and third-party adapters may use any other API, and any locale.
       trim: { remove: ["cli", "inspector", "profiler"] },
     },
