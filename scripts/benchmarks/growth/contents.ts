@@ -9,7 +9,7 @@ const HISTORY = 400_000;
  * Gives a long past to a database in which the timed users have just said their first words. The admin's private chat
  * and the group, which came first and second, get a tenth of everything each, and the other timed chats share a third.
  */
-export async function grow(dataDir: string, timedChats: number, writer) {
+export function grow(dataDir: string, timedChats: number) {
   const now = Date.now();
   const conversation = `CASE WHEN i % 10 < 2 THEN 1 + i % 10 WHEN i % 10 < 5 THEN 1 + i / 10 % ${timedChats}
     ELSE 1 + (i / 10 * 5 + i % 5) * 7919 % ${CONVERSATIONS} END`;
@@ -27,6 +27,8 @@ export async function grow(dataDir: string, timedChats: number, writer) {
     `UPDATE accounts SET person = NULL WHERE person <= ${timedChats};
      UPDATE approvals SET conversation = ${CONVERSATIONS} - turn / 1000 WHERE state = 'pending';
      UPDATE reminders SET conversation = 1 + id % ${CONVERSATIONS}`,
+    // No chat keeps more than a few of what it overhears.
+    `UPDATE heard SET conversation = 1 + id % ${CONVERSATIONS}`,
     `INSERT INTO sessions (conversation, started_at) SELECT id, ${now} FROM conversations WHERE id > ${timedChats};
      INSERT OR IGNORE INTO bindings (conversation, owner, agent, session) SELECT conversation, '', 'assistant', id FROM sessions`,
     // All of it has left the window, since a longer prompt is not what is being timed.
@@ -39,6 +41,9 @@ export async function grow(dataDir: string, timedChats: number, writer) {
       'telegram', 'u' || (i % ${CONVERSATIONS}), 900, 800, 40, 0 FROM n`,
     "INSERT OR IGNORE INTO usage SELECT DISTINCT agent, day, '', '', 9000000, 8000000, 400000, 0 FROM usage",
   );
+}
+
+export async function remember(dataDir: string, writer) {
   const store = openStore(dataDir, { clock: systemClock, owner: true });
   try {
     await addMemories(store, writer, "native");

@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { databasePath } from "../../../src/store/open.ts";
 import { type Call, chatCommands, shellCommands, start, turns, wholeReads } from "../growth/calls.ts";
-import { grow } from "../growth/contents.ts";
+import { grow, remember } from "../growth/contents.ts";
 import { Site } from "../growth/site.ts";
 import { median, range } from "../samples.ts";
 import type { Scenario } from "../scenario.ts";
@@ -54,6 +54,8 @@ async function duringSweep(site: Site, sentence) {
       until = performance.now() + 2000;
     if (times.length > 5000) throw new Error("the sweep did not remove the oldest messages");
   }
+  site.configure();
+  await site.server.restart();
   return { sweep: median(times), sweepWorst: Math.max(...times) };
 }
 
@@ -63,16 +65,21 @@ export default {
   position: 170,
   turnpikeOnly: true,
   rows: {
+    forgetfulRatio: {
+      label: "The turn that a million messages slow most, with no memories",
+      unit: "times",
+      atMost: 1.5,
+    },
     ...Object.fromEntries(
       Object.entries(DOORS).flatMap(([door, what]) => [
-        [`${door}Ratio`, { label: `The ${what} that a million messages slow most`, unit: "times" }],
-        [door, { label: `The slowest ${what} with a million messages, p50`, unit: "ms" }],
+        [`${door}Ratio`, { label: `With 100,000 memories too, the ${what} that slows most`, unit: "times" }],
+        [door, { label: `The slowest ${what} there, p50`, unit: "ms" }],
       ]),
     ),
-    startRatio: { label: "Start to first reply with a million messages", unit: "times", atMost: 1.5 },
-    sweep: { label: "A turn while they are swept, p50", unit: "ms" },
+    startRatio: { label: "A start there", unit: "times", atMost: 1.5 },
+    sweep: { label: "A turn there during a sweep, p50", unit: "ms" },
     sweepWorst: { label: "The slowest such turn", unit: "ms" },
-    whole: { label: "The slowest command that reads them all", unit: "ms" },
+    whole: { label: "The slowest command that reads all of it", unit: "ms" },
   },
   async measure({ executable, brief, remark }) {
     const seed = 1 + Math.floor(Math.random() * 1e9);
@@ -87,9 +94,13 @@ export default {
     // Only the adapters know the ids of the chats that are to be timed.
     await onBoth((site) => site.open());
     await compare(sites, turns, TURN_ROUNDS, sentence);
-    await onBoth((site) => site.stop());
-    await grow(large.dataDir, valueIn(large, "SELECT max(id) FROM conversations"), author);
-    await onBoth((site) => site.open());
+    const timedChats = valueIn(large, "SELECT max(id) FROM conversations");
+    /** Both start anew, so that neither has warmer code. */
+    async function whileStopped(change: () => unknown) {
+      await onBoth((site) => site.stop());
+      await change();
+      await onBoth((site) => site.open());
+    }
 
     const figures = {};
     async function time(door: string, calls: Record<string, Call>, rounds: number) {
@@ -101,15 +112,21 @@ export default {
       };
       worst(door, ({ large }) => large);
       worst(`${door}Ratio`, ({ fresh, large }) => large / fresh);
-      if (process.env.VERBOSE)
+      if (process.env.BENCH_DETAIL)
         for (const { name, fresh, large } of timings)
           console.error(`  ${name}: ${fresh.toFixed(1)} to ${large.toFixed(1)} ms`);
     }
+    await whileStopped(() => grow(large.dataDir, timedChats));
+    // Apart, since recall is work that a turn on a fresh database does not have at all.
+    await time("forgetful", turns, TURN_ROUNDS);
+    await whileStopped(() => remember(large.dataDir, author));
     await time("turn", turns, TURN_ROUNDS);
     await time("chat", await chatCommands(), brief ? 3 : 7);
     await time("shell", shellCommands, 3);
-    await time("whole", wholeReads, 1);
     await time("start", start, brief ? 3 : 7);
-    return { ...figures, ...(await duringSweep(large, sentence)) };
+    const swept = await duringSweep(large, sentence);
+    // Last, since the disk is busy for long after a backup.
+    await time("whole", wholeReads, 1);
+    return { ...figures, ...swept };
   },
 } satisfies Scenario;
