@@ -1,8 +1,7 @@
-import { createInterface } from "node:readline";
 import { createParser } from "eventsource-parser";
 import { OperatorError } from "../runtime/errors.ts";
 import type { OperatorEnding } from "../turn/callers.ts";
-import { type ChatEvent, type ChatRequest, chatInTerminal } from "../turn/terminal-chat.ts";
+import type { ChatEvent, ChatRequest } from "../turn/terminal-chat.ts";
 import { callServer, findDataDir } from "./control.ts";
 import type { Start } from "./run.ts";
 
@@ -29,6 +28,7 @@ export async function chat(text: string, options: ChatOptions, start: Start): Pr
   }
 
   console.log("Type a message, or /help. Ctrl-C stops an answer, and Ctrl-D leaves.");
+  const { createInterface } = await import("node:readline");
   const terminal = createInterface({ input: process.stdin, output: process.stdout, prompt: "> " });
   let answering = false;
   let closed = false;
@@ -52,6 +52,7 @@ async function connect(configFile: string, start: Start): Promise<Line> {
   if (await callServer(dataDir, "/status")) {
     return { say: (request, tell) => sayToServer(dataDir, request, tell), [Symbol.asyncDispose]: async () => {} };
   }
+  const { chatInTerminal } = await import("../turn/terminal-chat.ts");
   const app = await start({ configFile, terminalOnly: true, log: { level: "fatal" } });
   return {
     say: (request, tell) => chatInTerminal(app, request, new AbortController().signal, tell),

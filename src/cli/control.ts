@@ -1,8 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
-import { pathFrom } from "../config/files.ts";
-import { absolute, readConfigText } from "../config/load.ts";
+import { absolute, pathFrom, readConfigText } from "../config/files.ts";
 import { parseToml } from "../config/syntax.ts";
-import { valueAt } from "../config/tables.ts";
+import type { Values } from "../config/tables.ts";
 import { controlSocket, signpost } from "../http/control-socket.ts";
 import { OperatorError } from "../runtime/errors.ts";
 
@@ -15,7 +14,7 @@ export function findDataDir(config: string): string {
   const pieces = [text, ...text.split("\n").filter((line) => line.includes("data_dir"))];
   const named = pieces.map(parseToml).map((parsed) => {
     const document = "document" in parsed ? parsed.document : {};
-    return valueAt(document, ["server", "data_dir"]) ?? document.data_dir;
+    return (document.server as Values | undefined)?.data_dir ?? document.data_dir;
   });
   return pathFrom(file, named.find((folder) => typeof folder === "string")?.trim() ?? "data");
 }

@@ -12,6 +12,7 @@ import {
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf } from "../runtime/errors.ts";
+import { ConfigError } from "./config.ts";
 
 const LARGEST_FILE_BYTES = 1024 * 1024;
 
@@ -32,6 +33,19 @@ export function pathFrom(configFile: string, path: string): string {
 
 export function withHome(path: string): string {
   return path.replace(/^~(?=$|[/\\])/, () => homedir());
+}
+
+export function absolute(path: string): string {
+  return resolve(withHome(path));
+}
+
+export function readConfigText(file: string): string {
+  try {
+    return readText(file);
+  } catch (error) {
+    if (!(error instanceof UnreadableFile)) throw error;
+    throw new ConfigError([{ file, message: `the config ${error.message}`, cure: error.cure }]);
+  }
 }
 
 /** The text of a small file, with its byte order mark if it has one. Throws only UnreadableFile. */

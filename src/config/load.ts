@@ -1,13 +1,13 @@
-import { resolve } from "node:path";
 import type { Clock, Definition } from "../contract/index.ts";
 import { systemClock } from "../runtime/clock.ts";
 import { ConfigError, type ConfigFile } from "./config.ts";
-import { pathFrom, readText, UnreadableFile, withHome } from "./files.ts";
+import { absolute, pathFrom, readConfigText, readText, UnreadableFile } from "./files.ts";
 import { type Finding, locate } from "./findings.ts";
 import { isExternal } from "./tables.ts";
 import { validate } from "./validate.ts";
 
 export { ConfigError, type ConfigFile } from "./config.ts";
+export { absolute, readConfigText } from "./files.ts";
 export { parseListen } from "./listen.ts";
 export { breaksWhatWorks, resolveConfig, type SecretSources } from "./resolve.ts";
 
@@ -52,19 +52,6 @@ function checkHookFile(path: string, index: number): Finding[] {
   } catch (error) {
     if (!(error instanceof UnreadableFile)) throw error;
     return [{ path: ["hooks", "files", index], message: `names ${path}, which ${error.message}`, cure: error.cure }];
-  }
-}
-
-export function absolute(path: string): string {
-  return resolve(withHome(path));
-}
-
-export function readConfigText(file: string): string {
-  try {
-    return readText(file);
-  } catch (error) {
-    if (!(error instanceof UnreadableFile)) throw error;
-    throw new ConfigError([{ file, message: `the config ${error.message}`, cure: error.cure }]);
   }
 }
 
