@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DAY } from "../../src/runtime/clock.ts";
 import { databasePath, lockFolder, openStore } from "../../src/store/open.ts";
-import { sweep } from "../../src/store/retention.ts";
+import { remove, sweep } from "../../src/store/retention.ts";
 import { fakeClock, until } from "../support/clock.ts";
 import { startWorld } from "../support/world.ts";
 
@@ -148,6 +148,21 @@ describe("retention", () => {
     await sweep(world.app);
     expect(world.trace().map(({ verdict }) => verdict)).toEqual(["running", "replied", "replied"]);
     expect(count(world, "deliveries")).toBe(2);
+  });
+
+  test("old usage goes for every agent, and old rows go however many writes that takes", async () => {
+    const { app } = await startWorld();
+    const { store } = app;
+    await store.note(() => {
+      for (const agent of ["a", "b", "c"])
+        for (const day of ["1990-01-01", "2990-01-01"])
+          store.run("INSERT INTO usage VALUES (?, ?, 'tg', 'mira', 1, 1, 1, 0)", agent, day);
+      for (let id = 1; id <= 600; id++) store.run("INSERT INTO erasures VALUES (?, '')", id);
+    });
+    await remove(app, "erasures", 599, "id % ? != 0", 250);
+    expect(store.all("SELECT id FROM erasures")).toEqual([{ id: 250 }, { id: 500 }, { id: 600 }]);
+    await sweep(app);
+    expect(store.all("SELECT day FROM usage")).toEqual(Array(3).fill({ day: "2990-01-01" }));
   });
 
   test("every table that grows is emptied by time alone", async () => {

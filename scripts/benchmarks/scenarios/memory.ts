@@ -23,7 +23,7 @@ async function timeRecall(language) {
       const reader: Reader = {
         ...{ accounts: JSON.stringify(accounts), inPrivate: chat === "own", channel: "tg", chat, thread: "" },
         ...{ agent: "assistant", session: "", organization: "", labels: '{"tg":""}' },
-        ...{ seesSensitive: false, byHand: false, now: Date.now() },
+        ...{ origin: "tg", authors: null, allBut: null, seesSensitive: false, byHand: false, now: Date.now() },
       };
       const samples = range(SAMPLES).map(() => {
         const [said, start] = [sentence(words), performance.now()];
