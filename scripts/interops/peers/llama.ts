@@ -32,8 +32,8 @@ async function strictWithTools(context) {
   return path;
 }
 
-async function startStrict(context, template = STRICT) {
-  const server = await start(context, { flags: ["--chat-template-file", template] });
+async function startStrict(context, template = STRICT, contextTokens = 4096) {
+  const server = await start(context, { contextTokens, flags: ["--chat-template-file", template] });
   const body = JSON.stringify({ messages: ["a", "b"].map((content) => ({ role: "user", content })) });
   const control = await fetch(`${server.url}/v1/chat/completions`, { method: "POST", body, proxy: false });
   assert.match(await control.text(), /must alternate/);
@@ -53,7 +53,8 @@ const checks = {
   },
 
   async "200 turns under a strict template that takes tools, with stops, tool calls and images"(context) {
-    const server = await startStrict(context, await strictWithTools(context));
+    // This model spends about a token a byte, so the default tools take four times the room that they usually would.
+    const server = await startStrict(context, await strictWithTools(context), 5120);
     return longChat(context, server, { tokensOf, forceCall: { tool_choice: "required", temperature: 0 } });
   },
 
