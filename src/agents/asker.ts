@@ -107,7 +107,7 @@ export class Asker {
 
   /** How much of the room the words of the kept history and of these entries take. Images give way without a summary. */
   fullness(entries: HistoryEntry[]): number {
-    return estimateTokens([...this.#history, ...entries]) / Math.max(1, this.#room);
+    return (estimateTokens(this.#history) + estimateTokens(entries)) / Math.max(1, this.#room);
   }
 
   /** The entries with their tool results cut as they were for the last request. */
@@ -206,7 +206,7 @@ export class Asker {
     await this.#learnFacts(this.#others.length > 0);
     if (this.#wantsTools && !this.#canUseTools) this.#candidate.reportCrowdedOut(this.#facts.contextTokens);
     this.offeredTools = withTools && this.#canUseTools;
-    const sent = this.#fit(entries);
+    const { sent, tokens } = this.#fit(entries);
 
     const images = await this.#images(sent);
     this.blind = entries.flatMap(imagesIn).some((id) => !images.has(id));
@@ -214,19 +214,24 @@ export class Asker {
       throw new ModelError("image", `models.${this.#candidate.name} cannot see images. Set a vision_model.`);
     }
     const messages = toMessages(prompt, sent, { images, tools: this.offeredTools });
-    const estimate = tokensIn(prompt) + (this.offeredTools ? this.#toolTokens : 0) + this.#tokens(sent);
+    const estimate = tokensIn(prompt) + (this.offeredTools ? this.#toolTokens : 0) + tokens;
     const completion = await this.#complete({ ...options, messages, tools: this.offeredTools ? tools : [] }, estimate);
     if (images.size === 0) this.#calibrate(completion, estimate);
     return completion;
   }
 
   /** All that is to be sent. A server that truncates in silence would take the question before the results. */
-  #fit(entries: HistoryEntry[]): HistoryEntry[] {
+  #fit(entries: HistoryEntry[]): { sent: HistoryEntry[]; tokens: number } {
     const left = (): number => this.#room - this.#tokens(this.asSent(entries));
     while (left() < 0) if (!this.#cutResults(entries)) break;
-    // Every trim costs the server its cache, so one trim makes room for many turns.
-    if (this.#tokens(this.#history) > left()) this.#keepWithin(left() / 2, left());
-    return [...this.#summary, ...this.#history, ...this.asSent(entries)];
+    const [summary, own, most] = [this.#summary, this.asSent(entries), left()];
+    let kept = this.#tokens(this.#history);
+    if (kept > most) {
+      // Every trim costs the server its cache, so one trim makes room for many turns.
+      this.#keepWithin(most / 2, most);
+      kept = this.#tokens(this.#history);
+    }
+    return { sent: summary.concat(this.#history, own), tokens: this.#tokens(summary) + kept + this.#tokens(own) };
   }
 
   async #complete(

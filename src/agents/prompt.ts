@@ -8,8 +8,14 @@ export const BYTES_PER_TOKEN = 3;
 const TOKENS_PER_MESSAGE = 6;
 const TOKENS_PER_IMAGE = 800;
 
-export function imagesIn(entry: HistoryEntry): number[] {
-  return entry.role === "user" ? entry.parts.flatMap((part) => (part.tag === "image" ? [part.attachment] : [])) : [];
+// A request goes through every entry of a long history several times, so what is done for one makes little garbage.
+
+const NO_IMAGES: readonly number[] = [];
+const isImage = (part: InputPart): part is InputPart & { tag: "image" } => part.tag === "image";
+
+export function imagesIn(entry: HistoryEntry): readonly number[] {
+  if (entry.role !== "user" || !entry.parts.some(isImage)) return NO_IMAGES;
+  return entry.parts.filter(isImage).map(({ attachment }) => attachment);
 }
 
 function asPlaceholder(part: InputPart): InputPart {
@@ -37,33 +43,34 @@ export interface Abilities {
  */
 export function toMessages(prompt: string, entries: HistoryEntry[], { images, tools }: Abilities): ChatMessage[] {
   const messages: ChatMessage[] = [];
-  for (const [index, entry] of entries.entries()) {
+  entries.forEach((entry, index) => {
     if (entry.role === "user") append(messages, userMessage(entry, images));
-    if (entry.role !== "assistant") continue;
-    const { calls = [], reasoning } = entry;
+    if (entry.role !== "assistant") return;
+    const { calls, reasoning } = entry;
     const content = entry.interrupted ? `${entry.text}\n${INTERRUPTED}`.trimStart() : entry.text;
+    if (tools && calls?.length) append(messages, { role: "assistant", content, calls, reasoning });
+    else if (content.trim()) append(messages, { role: "assistant", content });
+    if (!calls) return;
     const following = entries.slice(index + 1, index + 1 + calls.length);
-    const results = calls.map((call) => resultOf(call, following));
-    if (tools && calls.length > 0) {
-      append(messages, { role: "assistant", content, calls, reasoning });
-      messages.push(...results);
-      continue;
+    for (const result of calls.map((call) => resultOf(call, following))) {
+      if (tools) messages.push(result);
+      else append(messages, { role: "user", content: `[The tool ${result.name} gave:\n${result.content}]` });
     }
-    if (content.trim()) append(messages, { role: "assistant", content });
-    for (const { name, content } of results) {
-      append(messages, { role: "user", content: `[The tool ${name} gave:\n${content}]` });
-    }
-  }
+  });
   return prompt ? [{ role: "system", content: prompt }, ...messages] : messages;
 }
 
 function userMessage(entry: UserEntry, images: Abilities["images"]): ChatMessage & { role: "user" } {
-  const shown = imagesIn(entry).flatMap((id) => images.get(id) ?? []);
-  const parts = entry.parts.map((part) =>
-    part.tag === "image" && images.has(part.attachment) ? part : asPlaceholder(part),
-  );
-  const content = parts.map(({ text }) => text).join("\n");
-  return { role: "user", content, ...(shown.length > 0 && { images: shown }) };
+  let content: string | undefined;
+  let shown: string[] | undefined;
+  for (const part of entry.parts) {
+    const image = isImage(part) ? images.get(part.attachment) : undefined;
+    if (image !== undefined) shown = [...(shown ?? []), image];
+    const { text } = image === undefined ? asPlaceholder(part) : part;
+    content = content === undefined ? text : `${content}\n${text}`;
+  }
+  content ??= "";
+  return shown ? { role: "user", content, images: shown } : { role: "user", content };
 }
 
 function resultOf({ id, name }: ToolCall, following: HistoryEntry[]): ChatMessage & { role: "tool" } {
@@ -82,21 +89,29 @@ function append(messages: ChatMessage[], message: ChatMessage & { role: "user" |
   messages[messages.length - 1] = { ...message, content, ...(images.length > 0 && { images }) };
 }
 
+const tokensFor = (bytes: number): number => Math.ceil(bytes / BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE;
+
 export function tokensIn(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE;
+  return tokensFor(Buffer.byteLength(text));
+}
+
+function tokensOf(entry: HistoryEntry, vision: boolean): number {
+  if (entry.role === "tool") return tokensIn(entry.text);
+  if (entry.role === "assistant") return tokensIn(entry.calls ? entry.text + JSON.stringify(entry.calls) : entry.text);
+  // The parts are sent with a line break between them.
+  let bytes = Math.max(0, entry.parts.length - 1);
+  let images = 0;
+  for (const part of entry.parts) {
+    bytes += Buffer.byteLength(part.text);
+    if (vision && isImage(part)) images++;
+  }
+  return tokensFor(bytes) + images * TOKENS_PER_IMAGE;
 }
 
 export function estimateTokens(entries: HistoryEntry[], vision = false): number {
-  const estimate = (entry: HistoryEntry): number => {
-    if (entry.role === "tool") return tokensIn(entry.text);
-    if (entry.role === "assistant")
-      return tokensIn(entry.calls ? entry.text + JSON.stringify(entry.calls) : entry.text);
-    return (
-      tokensIn(entry.parts.map(({ text }) => text).join("\n")) +
-      (vision ? imagesIn(entry).length * TOKENS_PER_IMAGE : 0)
-    );
-  };
-  return entries.reduce((sum, entry) => sum + estimate(entry), 0);
+  let sum = 0;
+  for (const entry of entries) sum += tokensOf(entry, vision);
+  return sum;
 }
 
 /** The index from which history takes at most `tokens`. It always starts with a user's entry. */

@@ -90,6 +90,8 @@ export class ServedModel implements Model {
   }
 
   async facts(signal: AbortSignal, impatient = false): Promise<ModelFacts> {
+    const known = this.#stale || signal.aborted || this.surroundings.closed.aborted ? undefined : this.knownFacts;
+    if (known) return known;
     return await this.#persist(this.#admit(signal), impatient, async (server) =>
       this.#knowledge.facts(server, this.slots),
     );
