@@ -1,5 +1,5 @@
-import type { ApiError } from "grammy/types";
-import { Api, type ApiClientOptions, HttpError, type RawApi } from "grammy/web";
+import type { ApiError, ApiResponse } from "grammy/types";
+import type { RawApi } from "grammy/web";
 import { discard, repeatable } from "../../src/contract/helpers/index.ts";
 import { type Fetch, type NextStep, PlatformError, type PlatformErrorDetails } from "../../src/contract/index.ts";
 import type { Settings } from "./definition.ts";
@@ -22,6 +22,8 @@ const BAD_REQUESTS: [RegExp, NextStep][] = [
   [/can't parse entities|entities.too.long|entity.* invalid/i, "plainer"],
   [/(message|text).(is )?too.long/i, "shorter"],
 ];
+
+const UPLOADS = new Set<Method>(["sendDocument", "sendPhoto", "sendVideo", "sendVoice"]);
 
 /** A send is the only call that does harm when it is repeated. */
 const SENDS = /^send(?!MessageDraft|ChatAction)/;
@@ -55,7 +57,7 @@ export function isRefusal(error: unknown, status: number, reason: RegExp): error
   return error instanceof Refusal && error.status === status && reason.test(error.message);
 }
 
-/** grammY reads every answer as JSON and forgets its status, so a gateway's error page is caught before it. */
+/** Every answer is read as JSON, whatever its status, so a gateway's error page is caught first. */
 function refusingPages(fetch: Fetch): Fetch {
   return async (url, init) => {
     const response = await fetch(url, init);
@@ -73,29 +75,38 @@ function transportError(method: string, fault: unknown, host: string): PlatformE
   return new PlatformError("unknown", `${host} gave no readable answer to ${method}`, { cure: ADDRESS_CURE });
 }
 
-export function createCall({ token, api_url: apiRoot }: Settings, fetch: Fetch): Call {
+/**
+ * grammY's client is loaded only for uploads. Any other call is one POST of JSON, which the client would wrap in a
+ * second signal, a second deadline and a search of the parameters for files.
+ */
+export function createCall({ token, api_url: apiRoot }: Settings, channelFetch: Fetch): Call {
   const host = new URL(apiRoot).host;
-  // grammY's declarations name Node's polyfills for fetch and signals, though its web build takes the standard ones.
-  const api = new Api(token, { apiRoot, fetch: refusingPages(fetch) as ApiClientOptions["fetch"] });
-  const raw = api.raw as unknown as Record<Method, (...args: unknown[]) => Promise<never>>;
+  const fetch = refusingPages(channelFetch);
 
-  api.config.use(async (request, method, params, signal) => {
-    const answer = await request(method, params, signal);
-    if (answer?.ok) return answer;
-    if (Number.isInteger(answer?.error_code)) throw new Refusal(method, answer, token);
-    throw new PlatformError("retry", `${host} did not answer as the Bot API does`, { cure: ADDRESS_CURE });
-  });
+  const post = async (method: Method, params: object, signal: AbortSignal): Promise<unknown> => {
+    if (UPLOADS.has(method))
+      return (await import("./upload.ts")).upload({ token, apiRoot, fetch }, method, params, signal);
+    const init = {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(params),
+      signal,
+    };
+    return (await fetch(`${apiRoot}/bot${token}/${method}`, init)).json();
+  };
 
   return async (method, params, signal) => {
+    let answer: ApiResponse<never> | null;
     try {
-      // grammY's methods without parameters take the signal first.
-      return await (params ? raw[method](params, signal) : raw[method](signal));
+      answer = (await post(method, params ?? {}, signal)) as typeof answer;
     } catch (error) {
-      if (!(error instanceof HttpError)) throw error;
       signal.throwIfAborted();
-      const fault = transportError(method, error.error, host);
+      const fault = transportError(method, error, host);
       if (SENDS.test(method)) throw fault;
       return repeatable(fault);
     }
+    if (answer?.ok) return answer.result;
+    if (answer && Number.isInteger(answer.error_code)) throw new Refusal(method, answer, token);
+    throw new PlatformError("retry", `${host} did not answer as the Bot API does`, { cure: ADDRESS_CURE });
   };
 }

@@ -1,5 +1,5 @@
 import type { InlineKeyboardMarkup, Message } from "grammy/types";
-import { InputFile } from "grammy/web";
+import type { InputFile } from "grammy/web";
 import {
   type Attachment,
   type Content,
@@ -36,11 +36,6 @@ function textOf({ text, format }: Content): Pick<Params<"sendMessage">, "text" |
 function keyboardOf({ buttons }: OutgoingMessage): InlineKeyboardMarkup | undefined {
   if (!buttons?.length) return undefined;
   return { inline_keyboard: buttons.map(({ label, value }) => [{ text: label, callback_data: value }]) };
-}
-
-/** grammY writes the name into a multipart header as it stands. */
-function fileOf({ name, content }: Attachment): InputFile {
-  return new InputFile(content.stream(), name.replace(/[\p{Cc}";\\/]/gu, "_"));
 }
 
 /** Whatever else Telegram can never do to a preview, an ordinary message may still work. */
@@ -90,23 +85,30 @@ export class Outbound {
   async #post(envelope: Envelope, message: OutgoingMessage, signal: AbortSignal): Promise<Message> {
     const { attachment } = message;
     if (!attachment) return this.call("sendMessage", { ...envelope, ...textOf(message), ...this.#previews }, signal);
+    const { fileOf } = await import("./upload.ts");
     // Telegram has its own rules for what it shows inline, and takes anything as a document.
-    const shown = await this.#postInline(envelope, attachment, signal)?.catch((error: unknown) => {
-      if (!isRefusal(error, 400, /photo|image|voice|video|too big/i)) throw error;
-    });
+    const shown = await this.#postInline(envelope, attachment, () => fileOf(attachment), signal)?.catch(
+      (error: unknown) => {
+        if (!isRefusal(error, 400, /photo|image|voice|video|too big/i)) throw error;
+      },
+    );
     return shown ?? this.call("sendDocument", { ...envelope, document: fileOf(attachment) }, signal);
   }
 
-  #postInline(envelope: Envelope, attachment: Attachment, signal: AbortSignal): Promise<Message> | undefined {
-    const { type, mimeType, content } = attachment;
+  #postInline(
+    envelope: Envelope,
+    { type, mimeType, content }: Attachment,
+    file: () => InputFile,
+    signal: AbortSignal,
+  ): Promise<Message> | undefined {
     if (type === "image" && PHOTO_TYPES.test(mimeType) && content.size <= LARGEST_PHOTO) {
-      return this.call("sendPhoto", { ...envelope, photo: fileOf(attachment) }, signal);
+      return this.call("sendPhoto", { ...envelope, photo: file() }, signal);
     }
     if (type === "audio" && VOICE_TYPES.test(mimeType)) {
-      return this.call("sendVoice", { ...envelope, voice: fileOf(attachment) }, signal);
+      return this.call("sendVoice", { ...envelope, voice: file() }, signal);
     }
     if (type === "video" && mimeType === "video/mp4") {
-      return this.call("sendVideo", { ...envelope, video: fileOf(attachment) }, signal);
+      return this.call("sendVideo", { ...envelope, video: file() }, signal);
     }
     return undefined;
   }

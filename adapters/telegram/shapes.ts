@@ -1,32 +1,21 @@
 // The fields of an update that are read. Whatever else Telegram adds is ignored.
 import * as z from "zod";
 
-const text = z.string().optional();
-const number = z.number().optional();
+/** Built when it is first needed. */
+export const anyUpdate = z.lazy(() => {
+  const text = z.string().optional();
+  const number = z.number().optional();
 
-const user = z.object({ id: z.int(), is_bot: z.boolean().optional(), first_name: text, last_name: text });
-const chat = z.object({ id: z.int(), type: z.string(), title: text, first_name: text, last_name: text });
-const entity = z.object({
-  type: z.string(),
-  offset: z.int().min(0),
-  length: z.int().min(0),
-  url: text,
-  user: user.optional(),
-});
-const entities = z.array(entity).optional();
-const heading = {
-  message_id: z.int(),
-  date: number,
-  chat,
-  from: user.optional(),
-  message_thread_id: number,
-  is_topic_message: z.boolean().optional(),
-};
-
-/** Most updates are only words. A check takes as long for each field that is absent, so these have a shape of their own. */
-const onlyWords = z.strictObject({ update_id: z.int(), message: z.strictObject({ ...heading, text, entities }) });
-
-const anyUpdate = z.lazy(() => {
+  const user = z.object({ id: z.int(), is_bot: z.boolean().optional(), first_name: text, last_name: text });
+  const chat = z.object({ id: z.int(), type: z.string(), title: text, first_name: text, last_name: text });
+  const entity = z.object({
+    type: z.string(),
+    offset: z.int().min(0),
+    length: z.int().min(0),
+    url: text,
+    user: user.optional(),
+  });
+  const entities = z.array(entity).optional();
   const present = z.unknown().optional();
   const file = z.object({ file_id: z.string(), file_name: text, mime_type: text, file_size: number, width: number });
   const origin = z.object({
@@ -65,8 +54,13 @@ const anyUpdate = z.lazy(() => {
   });
 
   const post = content.extend({
-    ...heading,
+    message_id: z.int(),
+    date: number,
+    chat,
+    from: user.optional(),
     sender_chat: chat.optional(),
+    message_thread_id: number,
+    is_topic_message: z.boolean().optional(),
     forward_origin: origin.optional(),
   });
 
@@ -104,9 +98,30 @@ const anyUpdate = z.lazy(() => {
   });
 });
 
+type Unchecked = { [key: string]: Unchecked } | null | undefined;
+
+const isText = (value: unknown): boolean => value === undefined || typeof value === "string";
+const isNamed = (one: Unchecked): boolean =>
+  Number.isSafeInteger(one?.id) && isText(one?.first_name) && isText(one?.last_name);
+
+/** The commonest update: these fields, and no other. The schema would take as long for each one that is absent. */
+function isOnlyWords(raw: unknown): raw is Update {
+  const { update_id, message } = (raw as Unchecked) ?? {};
+  if (!message || Object.keys(raw as object).length !== 2 || Object.keys(message).length !== 5) return false;
+  const { message_id, date, text, chat, from } = message;
+  return (
+    [update_id, message_id, date].every(Number.isSafeInteger) &&
+    typeof text === "string" &&
+    isNamed(chat) &&
+    typeof chat?.type === "string" &&
+    isText(chat.title) &&
+    isNamed(from) &&
+    typeof from?.is_bot === "boolean"
+  );
+}
+
 export function parseUpdate(raw: unknown): z.ZodSafeParseResult<Update> {
-  const words = onlyWords.safeParse(raw);
-  return words.success ? words : anyUpdate.safeParse(raw);
+  return isOnlyWords(raw) ? { success: true, data: raw } : anyUpdate.safeParse(raw);
 }
 
 /** Sent with every poll and registration, or the filter that another program left would apply. */
@@ -120,12 +135,12 @@ export const ALLOWED_UPDATES = Object.keys({
 
 type UpdateKind = Exclude<keyof Update, "update_id">;
 
-export type User = z.output<typeof user>;
-export type Chat = z.output<typeof chat>;
-export type Entity = z.output<typeof entity>;
 export type Update = z.output<typeof anyUpdate>;
 export type Message = NonNullable<Update["message"]>;
 export type Post = NonNullable<Message["reply_to_message"]>;
 export type MessageContent = NonNullable<Message["quote"]>;
 export type Origin = NonNullable<Message["forward_origin"]>;
 export type RemoteFile = NonNullable<Message["document"]>;
+export type User = NonNullable<Message["from"]>;
+export type Chat = Message["chat"];
+export type Entity = NonNullable<Message["entities"]>[number];
