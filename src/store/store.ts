@@ -29,7 +29,8 @@ export const isDamage = (error: unknown): boolean => /^SQLITE_(NOTADB|CORRUPT)/.
 export class Store {
   readonly #db: Database;
   readonly #clock: Clock;
-  readonly #atomically: (work: () => unknown) => unknown;
+  /** A transaction, or inside one a savepoint. */
+  readonly #atomically: <T>(work: () => T) => T;
   readonly #closed = new AbortController();
   #due: Write[] = [];
   #syncing = true;
@@ -52,7 +53,7 @@ export class Store {
     this.ages = new Ages(this, clock);
     this.#db = db;
     this.#clock = clock;
-    this.#atomically = db.transaction((work: () => unknown) => work()).immediate;
+    this.#atomically = db.transaction((work: () => unknown) => work()).immediate as <T>(work: () => T) => T;
   }
 
   get<Row>(sql: string, ...values: SQLQueryBindings[]): Row | undefined {
@@ -187,7 +188,9 @@ export class Store {
       if (this.#damage) throw this.#damage;
       this.#changed = false;
       this.#setSyncing(writes.some((write) => write.sync));
-      const settlers = this.#atomically(() => writes.map((write) => this.#attempt(write))) as (() => void)[];
+      const attemptAll = (): (() => void)[] => writes.map((write) => this.#attempt(write));
+      // A lone write is the transaction itself. A savepoint would copy each page that it changes.
+      const settlers = writes.length === 1 ? attemptAll() : this.#atomically(attemptAll);
       // A write that changed nothing succeeds on a full disk too.
       if (this.#changed) this.#setFault(undefined);
       for (const settle of settlers) settle();
@@ -199,19 +202,31 @@ export class Store {
     }
   }
 
+  /** Gives what settles the write once all is committed. Throws only what the writes beside it cannot outlive. */
   #attempt(write: Write): () => void {
+    const followUps: (() => void)[] = [];
+    this.#followUps = followUps;
+    const changedBefore = this.#changed;
+    let own: { error: unknown } | undefined;
     try {
-      const followUps: (() => void)[] = [];
-      this.#followUps = followUps;
-      const value = this.#atomically(write.work);
-      if (this.#damage) throw this.#damage;
+      const value = this.#atomically(() => {
+        try {
+          const value = write.work();
+          if (this.#damage) throw this.#damage;
+          return value;
+        } catch (error) {
+          // SQLite may have undone the whole transaction, and the later writes must not go on without it.
+          if (!this.#damage && !DISK_FAULT.test(codeOf(error)) && this.#db.inTransaction) own = { error };
+          throw error;
+        }
+      });
       return () => {
         write.resolve(value);
         for (const action of followUps) queueMicrotask(action);
       };
     } catch (error) {
-      // SQLite may have undone the whole transaction, and the later writes must not go on without it.
-      if (this.#damage || DISK_FAULT.test(codeOf(error)) || !this.#db.inTransaction) throw error;
+      if (!own || own.error !== error) throw error;
+      this.#changed = changedBefore;
       return () => write.reject(error);
     }
   }

@@ -89,6 +89,12 @@ describe("writing", () => {
     expect(store.all("SELECT text FROM notes").map(({ text }) => text)).toEqual(["a", "c"]);
   });
 
+  test("a lone write that fails is undone, and is no fault of the disk's", async () => {
+    const { store, add } = open();
+    await expect(store.commit(() => [add("a"), add("a")])).rejects.toThrow("UNIQUE");
+    expect([store.all("SELECT text FROM notes"), store.fault]).toEqual([[], undefined]);
+  });
+
   test("a commit syncs, and a note only when it shares one", async () => {
     const { store } = open();
     const level = () => store.get("SELECT synchronous FROM pragma_synchronous").synchronous;
