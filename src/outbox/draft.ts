@@ -3,13 +3,27 @@ import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { finishesWithin } from "../runtime/signals.ts";
+import type { Store } from "../store/store.ts";
 import { type Booking, Ledger } from "./allowances.ts";
 import { finishDraftAgain, isDelivering, type OpenDraft } from "./deliveries.ts";
-import { type DraftRecord, forgetDraft, storedDraft } from "./draft-records.ts";
 import { lastBlockBreak } from "./markup/blocks.ts";
 import { measure } from "./markup/render.ts";
 import type { Address, Outbox } from "./outbox.ts";
 import { destinationOf, partLimit, renderReply } from "./replies.ts";
+
+/** A draft as it is stored. Without a handle, the platform may or may not have shown it. */
+export interface DraftRecord {
+  mode: OpenDraft["mode"];
+  handle: string | null;
+}
+
+export function storedDraft(store: Store, turn: number): DraftRecord | undefined {
+  return store.get<DraftRecord>("SELECT mode, handle FROM drafts WHERE turn = ?", turn);
+}
+
+export function forgetDraft(store: Store, turn: number): void {
+  store.run("DELETE FROM drafts WHERE turn = ?", turn);
+}
 
 // An answer lets an update that is under way land first, for this long from that update's start.
 // Overtaking a later update costs one more edit; overtaking the opening one costs a marked repeat.

@@ -3,8 +3,7 @@ import { SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
 import { hasDeliveries } from "./deliveries.ts";
-import type { Draft } from "./draft.ts";
-import { storedDraft } from "./draft-records.ts";
+import { Draft, storedDraft } from "./draft.ts";
 import { lastBlockBreak } from "./markup/blocks.ts";
 import type { Address, Outbox } from "./outbox.ts";
 import { showReaction, showTyping } from "./signs.ts";
@@ -101,8 +100,6 @@ export class AnswerStream {
   async #tick(): Promise<void> {
     if (this.#mode === "native" || this.#mode === "edit") {
       const { services, outbox, address, turn } = this;
-      const { Draft } = await import("./draft.ts");
-      if (this.#closed) return;
       this.#draft ??= new Draft(services, outbox, address, this.#capabilities, turn, this.#mode);
       await this.#draft.show(this.#text);
       if (this.#draft.visible) this.#stopTyping();

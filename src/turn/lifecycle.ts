@@ -4,7 +4,7 @@ import { chatIds } from "../inbox/conversations.ts";
 import { countStart, isQuestion, isScheduled, reachesAgent, type StoredMessage } from "../inbox/messages.ts";
 import { auditMemory } from "../memory/audit.ts";
 import { hasDeliveries } from "../outbox/deliveries.ts";
-import { forgetDraft, storedDraft } from "../outbox/draft-records.ts";
+import { forgetDraft, storedDraft } from "../outbox/draft.ts";
 import type { Reply } from "../outbox/replies.ts";
 import { removeReaction } from "../outbox/signs.ts";
 import type { DueEvent } from "../reminders/firing.ts";
