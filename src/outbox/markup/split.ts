@@ -114,7 +114,7 @@ export function split<Part>(
   const visible = /\S/g;
   let guess = Math.max(1, size);
 
-  for (let done = 0; done < text.length; ) {
+  for (let done = 0; done < text.length;) {
     visible.lastIndex = done;
     const first = visible.exec(text)?.index ?? done;
     const take = (start: number, attempt: Attempt<Part>): [Part, number] | undefined =>
