@@ -94,5 +94,5 @@ test("R1: the queries of a group's turn scan no table", async () => {
     store.all(`EXPLAIN QUERY PLAN ${sql}`, ...values).map(({ detail }) => ({ sql, detail })),
   );
   expect(plans.map(({ detail }) => detail).join("\n")).toMatch(/SEARCH messages USING INDEX messages_waiting/);
-  expect(plans.filter(({ detail }) => /^SCAN (?!CONSTANT|\(?subquery)/.test(detail))).toEqual([]);
+  expect(plans.filter(({ detail }) => /^SCAN (?!CONSTANT|\d+-ROW VALUES|\(?subquery)/.test(detail))).toEqual([]);
 });

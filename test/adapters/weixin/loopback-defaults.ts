@@ -3,4 +3,4 @@ import { weixin } from "../../../adapters/weixin/definition.ts";
 
 const addresses = Object.entries(JSON.parse(process.env.WEIXIN_ADDRESSES));
 const defaults = addresses.map(([key, value]) => [key, weixin.settings.shape[key].unwrap().default(value)]);
-weixin.settings = weixin.settings.extend(Object.fromEntries(defaults));
+Object.defineProperty(weixin, "settings", { value: weixin.settings.extend(Object.fromEntries(defaults)) });
