@@ -6,12 +6,12 @@ import { absolute, ConfigError, readConfig, readConfigText, resolveConfig } from
 import { SecretStore } from "../config/secret-store.ts";
 import { definitionOf, isExternal, type Path } from "../config/tables.ts";
 import type { Definition } from "../contract/index.ts";
+import { type Fingerprint, fingerprintsUnder, randomKey } from "../runtime/fingerprints.ts";
 import { Redactor } from "../runtime/redactor.ts";
 import { migrations } from "../store/migrations.ts";
 import { databasePath } from "../store/open.ts";
 import { readUntouched } from "../store/untouched.ts";
 import { accessOf, backEndsOf, type Deployed, deployed } from "./deployment.ts";
-import { type Fingerprint, fingerprintsUnder, randomKey } from "./fingerprints.ts";
 import type { ChannelReport, Counts, Report, Traffic, Violation } from "./report.ts";
 import { trafficOf } from "./traffic.ts";
 

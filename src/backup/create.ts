@@ -1,9 +1,10 @@
 import { Database } from "bun:sqlite";
 import { existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { dirname, join } from "node:path";
 import { createSynced, syncName, temporaryBeside } from "../config/files.ts";
 import { Folder } from "../media/folder.ts";
 import { OperatorError } from "../runtime/errors.ts";
+import { isWithin } from "../runtime/paths.ts";
 import { VERSION } from "../runtime/version.ts";
 import { databasePath } from "../store/open.ts";
 import { Copier } from "./copier.ts";
@@ -68,7 +69,7 @@ function checkPlaces(dataDir: string, folder: string): void {
   if (lstatSync(folder, { throwIfNoEntry: false }))
     throw new OperatorError(`${folder} exists already. Name a new folder.`);
   if (!existsSync(dirname(folder))) throw new OperatorError(`${dirname(folder)} does not exist. Create it first.`);
-  if ((realpathSync(dirname(folder)) + sep).startsWith(join(realpathSync(dataDir), WORKSPACES, sep)))
+  if (isWithin(join(realpathSync(dataDir), WORKSPACES), realpathSync(dirname(folder))))
     throw new OperatorError(`${folder} is among the workspaces, which are being copied. Name a folder elsewhere.`);
 }
 

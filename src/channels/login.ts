@@ -9,7 +9,7 @@ import {
 import { backoffMs, MINUTE, SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
 import type { Services } from "../runtime/services.ts";
-import { abortable } from "../runtime/signals.ts";
+import { abortable, deadlineIn } from "../runtime/signals.ts";
 
 /** All that is shown of a login. It holds no secret. */
 export interface LoginView {
@@ -104,17 +104,14 @@ export class Login {
     const { clock } = this.services;
     const { signal } = this.#life;
     const flow = (await this.method.load())(this.config.settings, context);
+    const late = (): Error => new PlatformError("retry", "the platform did not answer");
     let code: string | undefined;
-    for (let failures = 0; ; ) {
+    for (let failures = 0; ;) {
       signal.throwIfAborted();
-      const call = new AbortController();
-      const cancelDeadline = clock.after(STEP_MS, () =>
-        call.abort(new PlatformError("retry", "the platform did not answer")),
-      );
-      const stepSignal = AbortSignal.any([signal, call.signal]);
+      const { signal: stepSignal, cancel } = deadlineIn(clock, STEP_MS, signal, late);
       const step = await abortable(flow({ signal: stepSignal, code }), stepSignal)
         .catch((error) => this.#excuse(error, ++failures))
-        .finally(cancelDeadline);
+        .finally(cancel);
       if (typeof step === "number") {
         await clock.sleep(step, signal);
         continue;

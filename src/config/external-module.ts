@@ -23,7 +23,7 @@ export const PROVIDED: Provided = {
   zod: async () => (await import("./external-packages.ts")).zod,
 };
 
-export const IMPORT_LIMIT_MS = 5 * SECOND;
+const IMPORT_LIMIT_MS = 5 * SECOND;
 /** What stack traces call the compiled file. */
 const BUNDLE = "turnpike-bundle";
 

@@ -12,6 +12,7 @@ export class SecretStore {
   readonly #store: Store;
   readonly #folder: string;
   readonly #keyFile: string;
+  readonly #kept = new Map<string, Promise<string>>();
 
   constructor(store: Store, folder: string) {
     this.#store = store;
@@ -48,6 +49,22 @@ export class SecretStore {
     await this.#store.commit(() =>
       this.#store.run("INSERT OR REPLACE INTO secrets (name, sealed) VALUES (?, ?)", name, sealed),
     );
+  }
+
+  /** A value of Turnpike's own, made on first use and read only once. One that no longer opens is replaced. */
+  keep(name: string, make: () => string): Promise<string> {
+    const load = async (): Promise<string> => {
+      const stored = await this.get(name).catch(() => undefined);
+      if (stored) return stored;
+      const made = make();
+      await this.set(name, made);
+      return made;
+    };
+    const forget = (error: unknown): never => {
+      this.#kept.delete(name);
+      throw error;
+    };
+    return this.#kept.getOrInsertComputed(name, () => load().catch(forget));
   }
 
   /** Whether there was one. */

@@ -1,5 +1,5 @@
 import type { Channel } from "../channels/channel.ts";
-import type { MessageEvent } from "../contract/index.ts";
+import { type MessageEvent, sameSecret } from "../contract/index.ts";
 import { MINUTE } from "../runtime/clock.ts";
 import { randomCode } from "../runtime/codes.ts";
 import type { Services } from "../runtime/services.ts";
@@ -48,7 +48,7 @@ export class Claims {
   redeem(channel: Channel, text: string): boolean {
     const claim = this.#valid(channel);
     const typed = claim && TYPED_CODE.exec(text)?.[1]?.toUpperCase();
-    if (!claim || !typed || !crypto.timingSafeEqual(Buffer.from(typed), Buffer.from(claim.code))) return false;
+    if (!claim || !sameSecret(typed, claim.code)) return false;
     return this.#open.delete(channel.name);
   }
 

@@ -1,11 +1,11 @@
 import { rm } from "node:fs/promises";
-import { FairQueue } from "../agents/models/queue.ts";
 import type { Sections } from "../config/schema.ts";
 import type { Gateway } from "../gateway.ts";
 import type { Extractor } from "../media/extract/extractor.ts";
 import { readText } from "../media/extract/text.ts";
 import type { MediaFailure } from "../media/media.ts";
 import { SECOND } from "../runtime/clock.ts";
+import { FairQueue } from "../runtime/fair-queue.ts";
 import { append, PASSAGES_AT_ONCE } from "./documents.ts";
 import { type Passage, Splitter } from "./passages.ts";
 import { type File, isInPlace, layoutOf } from "./survey.ts";

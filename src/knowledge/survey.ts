@@ -1,7 +1,8 @@
 import type { BigIntStats } from "node:fs";
 import { lstat, readdir, realpath, stat } from "node:fs/promises";
-import { extname, join, sep } from "node:path";
+import { extname, join } from "node:path";
 import { codeOf } from "../runtime/errors.ts";
+import { isWithin } from "../runtime/paths.ts";
 import type { Layout } from "./passages.ts";
 
 const LAYOUTS = new Map<string, Layout>([
@@ -96,7 +97,7 @@ export async function survey(
   try {
     const root = await realpath(folder);
     const ownPaths = await Promise.all(own.map((path) => realpath(path).catch(() => path)));
-    if (ownPaths.some((path) => (root + sep).startsWith(path + sep))) {
+    if (ownPaths.some((path) => isWithin(path, root))) {
       found.faults.set("", "it is part of Turnpike's own data, which is never indexed");
     } else await visit(root, "");
   } catch (error) {

@@ -1,11 +1,11 @@
 import { stat } from "node:fs/promises";
-import { FairQueue } from "../agents/models/queue.ts";
 import { type Adapter, type ByteSource, type MediaPart, PlatformError } from "../contract/index.ts";
 import { FetchError } from "../fetcher/errors.ts";
 import type { GuardedFetcher } from "../fetcher/guarded.ts";
 import { backoffMs, SECOND } from "../runtime/clock.ts";
+import { FairQueue } from "../runtime/fair-queue.ts";
 import type { Services } from "../runtime/services.ts";
-import { abortable } from "../runtime/signals.ts";
+import { abortable, deadlineIn } from "../runtime/signals.ts";
 import { causeOf, MediaError, tooLarge } from "./errors.ts";
 import type { Folder } from "./folder.ts";
 
@@ -38,19 +38,10 @@ export class Downloads {
     const { max_bytes, download_seconds } = config().media;
     if ((download.part.bytes ?? 0) > max_bytes) throw tooLarge(max_bytes);
     return this.#queue.run({ actor: String(download.conversation), priority: "person", signal }, async () => {
-      const deadline = new AbortController();
-      const cancelDeadline = clock.after(download_seconds * SECOND, () =>
-        deadline.abort(
-          new MediaError("download", `it took longer than media.download_seconds (${download_seconds} s)`),
-        ),
-      );
-      try {
-        return await this.#persist(download, max_bytes, AbortSignal.any([signal, deadline.signal]));
-      } finally {
-        cancelDeadline();
-        // Closes a connection whose body was never read.
-        deadline.abort();
-      }
+      const late = (): Error =>
+        new MediaError("download", `it took longer than media.download_seconds (${download_seconds} s)`);
+      using deadline = deadlineIn(clock, download_seconds * SECOND, signal, late);
+      return await this.#persist(download, max_bytes, deadline.signal);
     });
   }
 

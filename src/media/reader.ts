@@ -1,4 +1,4 @@
-import { FairQueue } from "../agents/models/queue.ts";
+import { FairQueue } from "../runtime/fair-queue.ts";
 import type { Services } from "../runtime/services.ts";
 import { failureOf, MediaError } from "./errors.ts";
 import type { Extractor } from "./extract/extractor.ts";

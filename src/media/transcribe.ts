@@ -1,8 +1,9 @@
-import { readUpTo } from "../agents/models/http.ts";
 import { describeProblem } from "../config/config.ts";
 import { isLocal } from "../runtime/addresses.ts";
+import { readUpTo } from "../runtime/bodies.ts";
 import { SECOND } from "../runtime/clock.ts";
 import type { Services } from "../runtime/services.ts";
+import { deadlineIn } from "../runtime/signals.ts";
 import { chunksOf } from "./chunks.ts";
 import { causeOf, MediaError } from "./errors.ts";
 
@@ -26,11 +27,9 @@ export async function transcribe(services: Services, recording: Recording, signa
   const unheard = (problem: string): MediaError =>
     new MediaError("not-heard", `the transcriber at ${url.host} ${problem}`);
 
-  const deadline = new AbortController();
-  const within = AbortSignal.any([signal, deadline.signal]);
-  const cancelDeadline = services.clock.after(timeout_seconds * SECOND, () =>
-    deadline.abort(unheard(`took longer than transcription.timeout_seconds (${timeout_seconds} s)`)),
-  );
+  const late = (): Error => unheard(`took longer than transcription.timeout_seconds (${timeout_seconds} s)`);
+  using deadline = deadlineIn(services.clock, timeout_seconds * SECOND, signal, late);
+  const within = deadline.signal;
   try {
     const { headers, body } = multipart({ model, ...(language && { language }) }, recording, within);
     const response = await fetch(url, {
@@ -51,9 +50,6 @@ export async function transcribe(services: Services, recording: Recording, signa
   } catch (error) {
     within.throwIfAborted();
     throw error instanceof MediaError ? error : unheard(`cannot be reached (${causeOf(error)})`);
-  } finally {
-    cancelDeadline();
-    deadline.abort();
   }
 }
 

@@ -53,3 +53,10 @@ export function timezoneOf(store: Store, { server }: Config, account: number): s
   const own = accounts.find(({ id }) => id === account)?.timezone;
   return own ?? accounts.find(({ timezone }) => timezone)?.timezone ?? server.timezone;
 }
+
+/** As much of an account as names it to the operator. */
+export type Who = Pick<Account, "id" | "channel" | "sender" | "name">;
+
+export function whoIs(account: Account | undefined): Who | undefined {
+  return account && { id: account.id, channel: account.channel, sender: account.sender, name: account.name };
+}

@@ -21,11 +21,7 @@ const THEIR_CHAT = "(c.channel, c.peer) IN (SELECT value ->> 'channel', value ->
 const time = (column: string): string => `strftime('%Y-%m-%dT%H:%M:%SZ', ${column} / 1000, 'unixepoch') AS at`;
 
 /** One JSON document of all that is stored about a person, a record a line. It is never whole in memory. */
-export async function* exportPerson(
-  gateway: Gateway,
-  members: Member[],
-  options: ExportOptions,
-): AsyncGenerator<string> {
+async function* exportPerson(gateway: Gateway, members: Member[], options: ExportOptions): AsyncGenerator<string> {
   yield `{"exportedAt":${JSON.stringify(new Date(gateway.clock.now()))}`;
   for (const [name, rows] of Object.entries(sectionsOf(gateway, members, options))) {
     yield `,\n"${name}":[`;

@@ -21,7 +21,6 @@ const KEY_NAME = "@web/key";
 /** The browsers that may use the web UI. There is no password: a single-use code becomes a signed token. */
 export class SignIns {
   #links: { code: string; expiresAt: number }[] = [];
-  #key: Promise<Uint8Array> | undefined;
 
   constructor(
     private readonly services: Services,
@@ -85,19 +84,9 @@ export class SignIns {
     return store.commit(() => store.run("DELETE FROM sign_ins").changes);
   }
 
-  #signingKey(): Promise<Uint8Array> {
-    const load = async (): Promise<Uint8Array> => {
-      // A key that can no longer be opened is replaced, which only signs everyone out.
-      const stored = await this.secrets.get(KEY_NAME).catch(() => undefined);
-      if (stored) return Uint8Array.fromHex(stored);
-      const key = crypto.getRandomValues(new Uint8Array(32));
-      await this.secrets.set(KEY_NAME, key.toHex());
-      return key;
-    };
-    this.#key ??= load().catch((error) => {
-      this.#key = undefined;
-      throw error;
-    });
-    return this.#key;
+  /** Losing it only signs everyone out. */
+  async #signingKey(): Promise<Uint8Array> {
+    const make = (): string => crypto.getRandomValues(new Uint8Array(32)).toHex();
+    return Uint8Array.fromHex(await this.secrets.keep(KEY_NAME, make));
   }
 }

@@ -9,7 +9,7 @@ import { conversationOf } from "./schedules.ts";
 import { nextTime } from "./timing.ts";
 
 /** The inbox knows duplicates by bot, and no platform's message can take a key under this one. */
-export const SCHEDULER = "@scheduler";
+const SCHEDULER = "@scheduler";
 /** What the id of a schedule's message begins with. */
 export const SCHEDULE = "schedule:";
 

@@ -4,7 +4,7 @@ import { type Finding, PlatformError } from "../contract/index.ts";
 import type { Gateway } from "../gateway.ts";
 import { MINUTE, SECOND } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/errors.ts";
-import { abortable } from "../runtime/signals.ts";
+import { abortable, deadlineIn } from "../runtime/signals.ts";
 
 export interface Diagnosis extends Finding {
   /** As the config names it, such as `models.local`. */
@@ -25,11 +25,8 @@ export async function diagnose(gateway: Gateway, signal: AbortSignal, only?: str
     check: (signal: AbortSignal) => Promise<Finding[]>,
   ): Promise<Diagnosis[]> => {
     if (only !== undefined && only !== subject) return [];
-    const deadline = new AbortController();
-    const cancel = gateway.clock.after(ms, () =>
-      deadline.abort(new Error(`there was no answer within ${ms / SECOND} s`)),
-    );
-    const bounded = AbortSignal.any([signal, deadline.signal]);
+    const late = (): Error => new Error(`there was no answer within ${ms / SECOND} s`);
+    const { signal: bounded, cancel } = deadlineIn(gateway.clock, ms, signal, late);
     const findings = await abortable(check(bounded), bounded).catch(asFindings).finally(cancel);
     return findings.map(({ status, message, setting, cure }) => ({
       subject,

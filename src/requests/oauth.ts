@@ -17,7 +17,7 @@ import type { Clock } from "../contract/index.ts";
 import { isLocal } from "../runtime/addresses.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { codeOf, messageOf, OperatorError } from "../runtime/errors.ts";
-import { abortable } from "../runtime/signals.ts";
+import { abortable, deadlineIn } from "../runtime/signals.ts";
 import { oneLine, shorten } from "../runtime/text.ts";
 import { boundedFetch } from "../tools/mcp/http.ts";
 
@@ -149,16 +149,14 @@ export class OAuth {
 
   async #step<T>(doing: string, work: (fetchFn: FetchLike) => Promise<T>): Promise<T> {
     const { name, start_seconds } = this.server;
-    const late = new AbortController();
-    const cancel = this.clock.after(start_seconds * SECOND, () =>
-      late.abort(new OperatorError(`there was no answer within ${start_seconds} s`)),
-    );
+    const late = (): Error => new OperatorError(`there was no answer within ${start_seconds} s`);
+    const { signal, cancel } = deadlineIn(this.clock, start_seconds * SECOND, undefined, late);
     const fetchFn: FetchLike = async (url, init) => {
       this.#check(url);
-      return boundedFetch(url, { ...init, signal: late.signal });
+      return boundedFetch(url, { ...init, signal });
     };
     try {
-      return await abortable(work(fetchFn), late.signal);
+      return await abortable(work(fetchFn), signal);
     } catch (error) {
       throw new OperatorError(`signing in to the MCP server ${name} failed at ${doing}: ${causeOf(error)}`);
     } finally {

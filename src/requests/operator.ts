@@ -1,8 +1,7 @@
 import type { Gateway } from "../gateway.ts";
 import { noticesIn } from "../notices/index.ts";
-import { type Account, accountById } from "../people/accounts.ts";
+import { accountById, type Who, whoIs } from "../people/accounts.ts";
 import { OperatorError } from "../runtime/errors.ts";
-import { type Credential, purposeOf } from "./credentials.ts";
 import { linkOfRequest } from "./places.ts";
 import { shownInput } from "./questions.ts";
 import {
@@ -13,8 +12,6 @@ import {
   requestByCode,
   selectRequests,
 } from "./records.ts";
-
-type Who = Pick<Account, "id" | "channel" | "sender" | "name">;
 
 export interface RequestFilter {
   state?: RequestState | "open";
@@ -42,11 +39,6 @@ export interface RequestView
   deliveries: { channel: string; chat: string; state: string; platform_id: string | null }[];
 }
 
-export interface CredentialView extends Omit<Credential, "secret" | "purpose">, Omit<Who, "id"> {
-  /** False if the server's settings have changed since, so that its owner has to sign in again. */
-  usable: boolean;
-}
-
 export interface Page<Item> {
   items: Item[];
   next: string | undefined;
@@ -63,7 +55,7 @@ const NO_CODE = "!";
 export function listRequests(gateway: Gateway, filter: RequestFilter = {}): Page<RequestView> {
   const { state, kind = null, channel = null, account = null, after, limit } = filter;
   const size = sizeOf(limit);
-  const [time, code] = placeOf(after, Number.MAX_SAFE_INTEGER);
+  const [time, code] = placeOf(after);
   const open = state === "open" || state === "pending" || state === "resumable";
   const far = `SELECT created_at AS at FROM approvals WHERE created_at < ? ORDER BY created_at DESC LIMIT 1 OFFSET ${ROWS_SCANNED}`;
   const edge = open ? undefined : gateway.store.get<{ at: number }>(far, time)?.at;
@@ -107,42 +99,11 @@ export async function actOnRequest(gateway: Gateway, code: string, action: "gran
   await store.insist(() => store.commit(decision));
 }
 
-/** Who has signed in where, by account. */
-export function listCredentials(
-  { store, config }: Gateway,
-  { server, account, after, limit }: { server?: string } & Pick<RequestFilter, "account" | "after" | "limit"> = {},
-): Page<CredentialView> {
-  const size = sizeOf(limit);
-  const sql = `SELECT account, server, purpose, created_at, used_at, channel, sender, name
-    FROM credentials CROSS JOIN accounts ON id = account WHERE (account, server) > (?1, ?2)
-    AND (?3 IS NULL OR server = ?3) AND (?4 IS NULL OR account = ?4) ORDER BY account, server LIMIT ?5`;
-  const values = [...placeOf(after, 0), server ?? null, account ?? null, size + 1];
-  const found = store.all<Omit<CredentialView, "usable"> & { purpose: string }>(sql, ...values);
-  const items = found.slice(0, size).map(({ purpose, ...row }) => {
-    const settings = config().mcp.get(row.server);
-    return { ...row, usable: settings !== undefined && purposeOf(settings) === purpose };
-  });
-  const last = items.at(-1);
-  return { items, next: last && found.length > size ? `${last.account}:${last.server}` : undefined };
-}
-
-export async function revokeCredential(
-  { store, credentials }: Gateway,
-  account: number,
-  server: string,
-): Promise<void> {
-  if (!(await store.commit(() => credentials.signOut(account, server))))
-    throw new OperatorError("That account is not signed in to that server.");
-}
-
 function viewOf(gateway: Gateway, request: AuthRequest): RequestView {
   const { store } = gateway;
   const { request: _event, call: _call, ticket: _ticket, workspace: _workspace, ...record } = request;
   const { answer_in: _place, sequel: _sequel, ...shown } = record;
-  const who = (id: number | null): Who | undefined => {
-    const account = accountById(store, id ?? 0);
-    return account && { id: account.id, channel: account.channel, sender: account.sender, name: account.name };
-  };
+  const who = (id: number | null): Who | undefined => whoIs(accountById(store, id ?? 0));
   // In the chat that asked, the question is one of the turn's own replies.
   const sql = `SELECT channel, chat, state, platform_id FROM deliveries d CROSS JOIN conversations c ON c.id = conversation
     WHERE d.id IN (SELECT value FROM json_each(?) UNION SELECT id FROM deliveries WHERE turn = ? AND instr(plain, ?))
@@ -161,8 +122,8 @@ function sizeOf(limit: number = PAGE): number {
   throw new OperatorError(`A page holds 1 to ${LARGEST_PAGE} items.`);
 }
 
-function placeOf(after: string | undefined, start: number): [number, string] {
-  if (after === undefined) return [start, ""];
+function placeOf(after: string | undefined): [number, string] {
+  if (after === undefined) return [Number.MAX_SAFE_INTEGER, ""];
   const [, number, name] = /^(\d{1,15}):(.+)$/.exec(after) ?? [];
   if (!number || !name) throw new OperatorError("That is not the `next` of a page.");
   return [Number(number), name];

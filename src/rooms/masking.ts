@@ -16,7 +16,7 @@ const RUN = /[\w@:/.=+$!-]{4,256}/g;
 const ESCAPE = /\\(?:[bfnrt]|u[\da-fA-F]{4})/g;
 
 /** An id that is an ordinary word cannot be told from that word. */
-export function isDistinctive(id: string): boolean {
+function isDistinctive(id: string): boolean {
   return id.length >= SHORTEST_ID && /[^\p{L}]/u.test(id);
 }
 

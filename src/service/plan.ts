@@ -4,6 +4,7 @@ import * as z from "zod";
 import { parseListen, readConfigText } from "../config/load.ts";
 import { parseToml } from "../config/syntax.ts";
 import { OperatorError } from "../runtime/errors.ts";
+import { isWithin } from "../runtime/paths.ts";
 
 /** What a unit has to know. Every path is absolute. */
 export interface ServicePlan {
@@ -40,8 +41,6 @@ const needs = z.object({
   agents: z.record(z.string(), z.object({ workspace: z.string().trim().optional() })).default({}),
   mcp: z.record(z.string(), z.object({ cwd: z.string().trim().optional() })).default({}),
 });
-
-const isWithin = (folder: string, path: string): boolean => join(path, "/").startsWith(join(folder, "/"));
 
 export function planService(configFile: string, { user, allowWrite, path = "" }: Wishes): ServicePlan {
   const parsed = parseToml(readConfigText(configFile));

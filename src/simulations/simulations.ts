@@ -1,9 +1,10 @@
 import { join } from "node:path";
-import { type Fingerprint, fingerprintsUnder, randomKey } from "../acceptance/fingerprints.ts";
 import { definitionOf } from "../config/tables.ts";
 import type { Gateway } from "../gateway.ts";
 import { SECOND } from "../runtime/clock.ts";
 import { OperatorError } from "../runtime/errors.ts";
+import { type Fingerprint, fingerprintsUnder, randomKey } from "../runtime/fingerprints.ts";
+import { deadlineIn } from "../runtime/signals.ts";
 import { Cast, displayName, NATIVE } from "./cast.ts";
 import { combine, judge, type Report, type StepReport, summarise, tallyOf, type Verdict } from "./report.ts";
 import { openSandbox, type Sandbox, type Workshop } from "./sandbox.ts";
@@ -23,7 +24,6 @@ interface Answer {
 /** Tries messages as made-up people, and keeps the scenarios. */
 export class Simulations {
   #running = 0;
-  #key: Promise<string> | undefined;
 
   constructor(
     private readonly host: Gateway,
@@ -77,7 +77,8 @@ export class Simulations {
     const { current, definitions } = this.host.liveConfig;
     const definition = definitionOf(NATIVE, definitions);
     if (!definition) throw new Error("this build has no native adapter");
-    const fingerprint = fingerprintsUnder(await this.#fingerprintKey());
+    // The key is kept, so that one run's fingerprints can be compared with another's.
+    const fingerprint = fingerprintsUnder(await this.host.secrets.keep(KEY_NAME, randomKey));
     const cast = new Cast(scenario);
     const folder = join(current.server.data_dir, `simulation-${crypto.randomUUID()}.tmp`);
     const config = sandboxConfig(current, subject, { definition, secret: cast.secret, chats: cast.chats, folder });
@@ -106,31 +107,12 @@ export class Simulations {
   }
 
   async #send({ gateway, post }: Sandbox, request: Request, signal: AbortSignal): Promise<Answer> {
-    const deadline = new AbortController();
-    const cancel = gateway.clock.after(gateway.config().simulations.step_seconds * SECOND, () => deadline.abort());
-    const response = await post(request, AbortSignal.any([signal, deadline.signal])).finally(cancel);
+    const deadline = deadlineIn(gateway.clock, gateway.config().simulations.step_seconds * SECOND, signal);
+    const response = await post(request, deadline.signal).finally(deadline.cancel);
     // The message was stored, and nobody waited for its end.
-    if (response.status === 202) return { outcome: deadline.signal.aborted ? "timed-out" : "stopped", replies: [] };
+    if (response.status === 202) return { outcome: deadline.passed() ? "timed-out" : "stopped", replies: [] };
     if (!response.ok) throw new Error(`the webhook refused a simulated message with HTTP ${response.status}`);
     return (await response.json()) as Answer;
-  }
-
-  /** Kept, so that one run's fingerprints can be compared with another's. */
-  #fingerprintKey(): Promise<string> {
-    const { secrets } = this.host;
-    const load = async (): Promise<string> => {
-      // One that no longer opens costs only that comparison.
-      const kept = await secrets.get(KEY_NAME).catch(() => undefined);
-      if (kept) return kept;
-      const key = randomKey();
-      await secrets.set(KEY_NAME, key);
-      return key;
-    };
-    this.#key ??= load().catch((error) => {
-      this.#key = undefined;
-      throw error;
-    });
-    return this.#key;
   }
 }
 

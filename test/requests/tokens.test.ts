@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { en } from "../../src/notices/en.ts";
 import { diagnose } from "../../src/reports/doctor.ts";
 import { conceal } from "../../src/requests/concealing.ts";
-import { listCredentials, listRequests, revokeCredential } from "../../src/requests/operator.ts";
+import { listRequests } from "../../src/requests/operator.ts";
 import { DAY, MINUTE } from "../../src/runtime/clock.ts";
 import { MASK } from "../../src/runtime/redactor.ts";
 import { codeIn, use } from "../tools/support.ts";
@@ -109,7 +109,7 @@ test("a sign-in approves nothing, tools are listed on request, and a lapsed toke
 
   world.tokens.delete(tokenOf("teo"));
   expect((await world.hear(READ, teo))[0]).toContain(say.needed("notes"));
-  expect(listCredentials(world.app).items).toEqual([]);
+  expect(world.app.store.all("SELECT * FROM credentials")).toEqual([]);
 });
 
 test("nothing is borrowed: not from a linked account, for an owner, or for another address", async () => {
@@ -133,7 +133,7 @@ test("nothing is borrowed: not from a linked account, for an owner, or for anoth
   expect(world.platform.texts("ops").at(-1)).toBe(diary("teo"));
 });
 
-test("a credential goes by signing out, revoking, erasing or disuse, and is checked again on resuming", async () => {
+test("a credential goes by signing out, erasing or disuse, and is checked again on resuming", async () => {
   const links = [{ channel: "chat", chat: "teo", agent: "assistant", resume: "manual" }];
   const world = await notesWorld(BY_TOKEN, { links, requests: { credential_days: 1 } });
   const { credentials, store } = world.app;
@@ -146,14 +146,13 @@ test("a credential goes by signing out, revoking, erasing or disuse, and is chec
   expect([world.users(), sealed()]).toEqual([[], 0]);
 
   for (const user of ["teo", "ann", "mira"]) await world.giveToken(user);
-  const first = listCredentials(world.app, { limit: 2 });
-  expect(listCredentials(world.app, { after: first.next }).items).toMatchObject([{ sender: "mira", usable: true }]);
+  expect(credentials.find(accountOf(world, "mira"), world.app.config().mcp.get("notes"))).toBeDefined();
   const gone = [accountOf(world, "teo")];
   expect(credentials.exportOf(gone)).toEqual([
     { channel: "chat", sender: "teo", server: "notes", since: expect.any(String) },
   ]);
   await store.commit(() => credentials.erase(gone));
-  await revokeCredential(world.app, accountOf(world, "ann"), "notes");
+  expect(await store.commit(() => credentials.signOut(accountOf(world, "ann"), "notes"))).toBe(true);
   await credentials.sweep();
   expect([listRequests(world.app).items, sealed()]).toEqual([[], 1]);
   await world.clock.advance(DAY + MINUTE);

@@ -14,11 +14,11 @@ import {
   type StopReason,
 } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../runtime/errors.ts";
+import { Program } from "../../runtime/program.ts";
+import { PARTING_MS } from "../../runtime/protocol-limits.ts";
 import type { Services } from "../../runtime/services.ts";
 import { finishesWithin } from "../../runtime/signals.ts";
 import { VERSION } from "../../runtime/version.ts";
-import { PARTING_MS } from "../../tools/mcp/link.ts";
-import { Program } from "../../tools/mcp/program.ts";
 import { AgentError } from "./failure.ts";
 import { AgentFolder } from "./folder.ts";
 import { type ModelChoice, modelChoiceOf } from "./models.ts";

@@ -3,6 +3,7 @@ import type { Config } from "../../config/config.ts";
 import type { Finding } from "../../contract/index.ts";
 import type { Gateway } from "../../gateway.ts";
 import { SECOND } from "../../runtime/clock.ts";
+import { deadlineIn } from "../../runtime/signals.ts";
 import { AgentError } from "./failure.ts";
 import type { ModelChoice } from "./models.ts";
 import { launchOf, whileStarting } from "./starting.ts";
@@ -20,10 +21,9 @@ async function probe(
   const launch = { ...launchOf(config, agent), workspace: setting === "channel" ? undefined : setting };
   const busy = new AgentError("busy", "was not started, since every process is busy");
   if (pool.full) throw busy;
-  const late = new AbortController();
-  const cancel = clock.after(config.external_agents.start_seconds * SECOND, () => late.abort(busy));
-  const wish = { key: crypto.randomUUID(), config, launch, signal: AbortSignal.any([signal, late.signal]) };
-  using lease = await pool.acquire(wish).finally(cancel);
+  const deadline = deadlineIn(clock, config.external_agents.start_seconds * SECOND, signal, () => busy);
+  const wish = { key: crypto.randomUUID(), config, launch, signal: deadline.signal };
+  using lease = await pool.acquire(wish).finally(deadline.cancel);
   const { connection } = lease;
   try {
     return await whileStarting(clock, config, connection, signal, async () => {

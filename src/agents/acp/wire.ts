@@ -1,5 +1,5 @@
 import type { AnyMessage } from "@agentclientprotocol/sdk";
-import { LARGEST_MESSAGE_BYTES, TOO_LARGE } from "../../tools/mcp/link.ts";
+import { LARGEST_MESSAGE_BYTES, TOO_LARGE } from "../../runtime/protocol-limits.ts";
 
 const NEWLINE = 10;
 const MOST_STRAYS_IN_A_ROW = 100;

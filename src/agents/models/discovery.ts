@@ -1,6 +1,8 @@
+import { readUpTo } from "../../runtime/bodies.ts";
 import { SECOND } from "../../runtime/clock.ts";
+import { deadlineIn } from "../../runtime/signals.ts";
 import { type Failure, Failures } from "./failures.ts";
-import { type Endpoint, readUpTo } from "./http.ts";
+import type { Endpoint } from "./http.ts";
 import { asCount, asFlag, asList, asTable, asText, type Loose, parseJson } from "./json.ts";
 import { ollamaWire } from "./ollama.ts";
 import { extraFields, openAiWire } from "./openai.ts";
@@ -80,14 +82,8 @@ const KIND_OF_OWNER = new Map<string, ServerKind>([
 /** Asks a server what it is. Throws only what would fail a chat too: it is absent or loading, or the model is unclear. */
 export async function discover(endpoint: Endpoint, closed: AbortSignal): Promise<Discovery> {
   closed.throwIfAborted();
-  const deadline = new AbortController();
-  const cancel = endpoint.clock.after(DEADLINE_MS, () => deadline.abort());
-  try {
-    return await new Survey(endpoint, AbortSignal.any([closed, deadline.signal])).run();
-  } finally {
-    cancel();
-    deadline.abort();
-  }
+  using deadline = deadlineIn(endpoint.clock, DEADLINE_MS, closed);
+  return await new Survey(endpoint, deadline.signal).run();
 }
 
 class Survey {

@@ -1,7 +1,8 @@
+import { textOf } from "../../runtime/bodies.ts";
 import { SECOND } from "../../runtime/clock.ts";
 import type { Answer } from "./answer.ts";
 import { Calls } from "./calls.ts";
-import { type Endpoint, textOf } from "./http.ts";
+import type { Endpoint } from "./http.ts";
 import { parseJson } from "./json.ts";
 import type { Completion, Usage } from "./model.ts";
 import { Watchdog } from "./watchdog.ts";

@@ -1,5 +1,6 @@
 import type { ModelConfig } from "../../config/config.ts";
 import type { Clock } from "../../contract/index.ts";
+import { readUpTo } from "../../runtime/bodies.ts";
 import { SECOND } from "../../runtime/clock.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { type Failure, Failures } from "./failures.ts";
@@ -7,26 +8,6 @@ import { type Failure, Failures } from "./failures.ts";
 const REDIRECTS = new Set([301, 302, 307, 308]);
 const MOST_REDIRECTS = 3;
 const LONGEST_ERROR = 64 * 1024;
-
-/** The body as text, piece by piece. A broken connection only ends it: the content says whether it was whole. */
-export async function* textOf(response: Response): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
-  try {
-    for await (const bytes of response.body ?? []) yield decoder.decode(bytes, { stream: true });
-  } catch {
-    return;
-  }
-}
-
-/** Stops reading once it has more than `limit` characters. */
-export async function readUpTo(response: Response, limit: number): Promise<string> {
-  let text = "";
-  for await (const piece of textOf(response)) {
-    text += piece;
-    if (text.length > limit) break;
-  }
-  return text;
-}
 
 /** One model's way to its server. */
 export class Endpoint {

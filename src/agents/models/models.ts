@@ -1,8 +1,8 @@
 import type { ModelConfig } from "../../config/config.ts";
 import type { Clock, Logger } from "../../contract/index.ts";
+import { FairQueue } from "../../runtime/fair-queue.ts";
 import { serverOf } from "./address.ts";
 import { type Model, ModelError, type ModelFacts } from "./model.ts";
-import { FairQueue } from "./queue.ts";
 import { ServedModel } from "./served-model.ts";
 
 /** The facts are missing until the server has been asked. */

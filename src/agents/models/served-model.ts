@@ -2,6 +2,7 @@ import { describeProblem, type ModelConfig } from "../../config/config.ts";
 import type { Clock, Logger } from "../../contract/index.ts";
 import { MINUTE } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/errors.ts";
+import type { FairQueue } from "../../runtime/fair-queue.ts";
 import { abortable } from "../../runtime/signals.ts";
 import { Answer } from "./answer.ts";
 import { type Discovery, discover } from "./discovery.ts";
@@ -17,7 +18,6 @@ import {
   type ModelFailure,
   type ModelRequest,
 } from "./model.ts";
-import type { FairQueue } from "./queue.ts";
 import { Retries } from "./retries.ts";
 
 const RECHECK_MS = MINUTE;

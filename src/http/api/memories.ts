@@ -14,8 +14,8 @@ import {
   type Readership,
   shareMemory,
 } from "../../memory/operator.ts";
-import { accountById } from "../../people/accounts.ts";
-import { byId, listing, rowId, searched, type Who, whoIs } from "./listings.ts";
+import { accountById, type Who, whoIs } from "../../people/accounts.ts";
+import { byId, listing, rowId, searched } from "./listings.ts";
 import { Refused, valid, type WebEnv } from "./shared.ts";
 
 export type MemoryWords = Pick<Content, "name" | "text">;

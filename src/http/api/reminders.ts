@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import type { Gateway } from "../../gateway.ts";
-import { accountsOf } from "../../people/accounts.ts";
+import { accountsOf, type Who } from "../../people/accounts.ts";
 import { accountIds } from "../../people/directory.ts";
 import { cancelReminder, type ListedReminder, listSchedules, reminderPage } from "../../reminders/listing.ts";
 import { selectReminders } from "../../reminders/rows.ts";
-import { byId, listing, rowId, type Who } from "./listings.ts";
+import { byId, listing, rowId } from "./listings.ts";
 import { Refused, valid, type WebEnv } from "./shared.ts";
 
 export interface ReminderView

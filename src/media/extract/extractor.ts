@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import type { Clock } from "../../contract/index.ts";
 import { SECOND } from "../../runtime/clock.ts";
 import { codeOf } from "../../runtime/errors.ts";
+import { deadlineIn } from "../../runtime/signals.ts";
 import { type Extracted, type Job, nothing, type Report, UNKNOWN } from "./job.ts";
 
 export type { Extracted, Job };
@@ -56,8 +57,7 @@ export class Extractor {
 
   async #inChild(job: Job, signal: AbortSignal): Promise<Extracted> {
     const { extract_seconds: seconds, extract_memory_bytes: memoryBytes } = job.limits;
-    const late = new AbortController();
-    const cancel = this.#clock.after(seconds * SECOND, () => late.abort());
+    const deadline = deadlineIn(this.#clock, seconds * SECOND, signal);
     try {
       const order = { ...job, input: resolve(job.input), output: resolve(job.output), parent: process.pid };
       const child = Bun.spawn({
@@ -67,18 +67,18 @@ export class Extractor {
         stdin: Buffer.from(JSON.stringify(order)),
         // A parser's complaints may quote the file.
         stderr: "ignore",
-        signal: AbortSignal.any([signal, late.signal]),
+        signal: deadline.signal,
         killSignal: "SIGKILL",
       });
       const [lines] = await Promise.all([child.stdout.text(), child.exited]);
-      const cause = late.signal.aborted
+      const cause = deadline.passed()
         ? `reading took more than media.extract_seconds (${seconds})`
         : `the reading process ended with ${child.signalCode ?? `code ${child.exitCode}`}`;
       return Object.assign({ ...UNKNOWN, reading: nothing("too-complex", cause) }, ...reportsIn(lines));
     } catch (error) {
       return { ...UNKNOWN, reading: nothing("too-complex", `the reading process could not run (${codeOf(error)})`) };
     } finally {
-      cancel();
+      deadline.cancel();
     }
   }
 }

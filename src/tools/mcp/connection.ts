@@ -8,12 +8,13 @@ import {
 import type { McpConfig } from "../../config/config.ts";
 import { SECOND } from "../../runtime/clock.ts";
 import { codeOf, messageOf } from "../../runtime/errors.ts";
-import { abortable } from "../../runtime/signals.ts";
+import { TOO_LARGE } from "../../runtime/protocol-limits.ts";
+import { abortable, deadlineIn } from "../../runtime/signals.ts";
 import { oneLine, shorten } from "../../runtime/text.ts";
 import { VERSION } from "../../runtime/version.ts";
 import type { Arguments, ToolResult, ToolSpec } from "../tool.ts";
 import { HttpLink, UNANSWERED } from "./http.ts";
-import { type Link, type McpParts, TOO_LARGE } from "./link.ts";
+import type { Link, McpParts } from "./link.ts";
 import { resultOf } from "./results.ts";
 import { specsOf } from "./specs.ts";
 import { StdioLink } from "./stdio.ts";
@@ -113,11 +114,8 @@ export class Connection {
 
   async #within<T>(seconds: number, outer: AbortSignal, work: (limits: Limits) => Promise<T>): Promise<T> {
     outer.throwIfAborted();
-    const late = new AbortController();
-    const signal = AbortSignal.any([outer, late.signal]);
-    const cancel = this.parts.clock.after(seconds * SECOND, () =>
-      late.abort(new TooSlow(`gave no answer within ${seconds} s`)),
-    );
+    const late = (): Error => new TooSlow(`gave no answer within ${seconds} s`);
+    const { signal, cancel } = deadlineIn(this.parts.clock, seconds * SECOND, outer, late);
     try {
       return await abortable(work({ signal, timeout: NEVER_MS }), signal);
     } catch (error) {

@@ -2,8 +2,9 @@ import { isJSONRPCRequest, type JSONRPCMessage, StreamableHTTPClientTransport } 
 import type { McpConfig } from "../../config/config.ts";
 import type { Clock } from "../../contract/index.ts";
 import { isLocal } from "../../runtime/addresses.ts";
+import { LARGEST_MESSAGE_BYTES, PARTING_MS, TOO_LARGE } from "../../runtime/protocol-limits.ts";
 import { finishesWithin } from "../../runtime/signals.ts";
-import { LARGEST_MESSAGE_BYTES, type Link, PARTING_MS, TOO_LARGE } from "./link.ts";
+import type { Link } from "./link.ts";
 
 /** The code of an error that is made up here for a request whose stream ended without an answer. */
 export const UNANSWERED = -31_999;

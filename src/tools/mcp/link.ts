@@ -15,8 +15,3 @@ export interface Link extends Transport {
   /** The last line of its standard error, masked. It is for the operator alone. */
   readonly lastWords?: string;
 }
-
-export const LARGEST_MESSAGE_BYTES = 16 * 1024 * 1024;
-export const TOO_LARGE = "sent a message larger than 16 MiB";
-/** How long a server gets to end by itself. */
-export const PARTING_MS = 2000;

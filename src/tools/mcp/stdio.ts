@@ -1,8 +1,9 @@
 import { type JSONRPCMessage, ReadBuffer, serializeMessage } from "@modelcontextprotocol/client";
 import type { McpConfig } from "../../config/config.ts";
 import { messageOf } from "../../runtime/errors.ts";
-import { LARGEST_MESSAGE_BYTES, type Link, type McpParts, TOO_LARGE } from "./link.ts";
-import { Program } from "./program.ts";
+import { Program } from "../../runtime/program.ts";
+import { LARGEST_MESSAGE_BYTES, TOO_LARGE } from "../../runtime/protocol-limits.ts";
+import type { Link, McpParts } from "./link.ts";
 
 /** A server in a process group of its own. The library's transport ends only the first process, on its own timers. */
 export class StdioLink implements Link {

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Who } from "../../http/api/listings.ts";
+import type { Who } from "../../people/accounts.ts";
 import { useWords } from "../context.ts";
 import { wordFor } from "../format.ts";
 import { useLoad } from "../hooks.ts";

@@ -1,8 +1,8 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { descendantsOf } from "../../../src/runtime/processes.ts";
 import { MASK } from "../../../src/runtime/redactor.ts";
-import { descendantsOf } from "../../../src/tools/mcp/processes.ts";
 import { until } from "../../support/clock.ts";
 import { rigs, signal } from "./support.ts";
 

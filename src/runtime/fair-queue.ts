@@ -1,6 +1,9 @@
-import type { ModelRequest } from "./model.ts";
-
-type Ticket = Pick<ModelRequest, "actor" | "priority" | "signal">;
+interface Ticket {
+  /** Who is waiting. */
+  actor: string;
+  priority: "person" | "background";
+  signal: AbortSignal;
+}
 
 interface Place<T> {
   readonly value: T;
@@ -63,7 +66,7 @@ class Rota {
   }
 }
 
-/** Shares one server's slots: people before background work, and actors in turn. */
+/** Shares a number of slots: people before background work, and actors in turn. */
 export class FairQueue {
   readonly #rotas = { person: new Rota(), background: new Rota() };
   #running = 0;

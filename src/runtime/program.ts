@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
-import { MINUTE } from "../../runtime/clock.ts";
-import { codeOf } from "../../runtime/errors.ts";
-import { finishesWithin } from "../../runtime/signals.ts";
-import { oneLine, shorten } from "../../runtime/text.ts";
-import { type McpParts, PARTING_MS } from "./link.ts";
+import { MINUTE } from "./clock.ts";
+import { codeOf } from "./errors.ts";
 import { descendantsOf, guardGroup, signalAll } from "./processes.ts";
+import { PARTING_MS } from "./protocol-limits.ts";
+import type { Services } from "./services.ts";
+import { finishesWithin } from "./signals.ts";
+import { oneLine, shorten } from "./text.ts";
 
 const INHERITED = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 const LINES_A_MINUTE = 100;
@@ -39,7 +40,7 @@ export class Program {
 
   /** Throws an error whose message begins "cannot start". */
   constructor(
-    private readonly parts: McpParts,
+    private readonly parts: Pick<Services, "clock" | "log" | "redactor">,
     private readonly options: ProgramOptions,
   ) {
     const { command, cwd, env } = options;

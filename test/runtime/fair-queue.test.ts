@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { FairQueue } from "../../../src/agents/models/queue.ts";
-import { settle } from "../../support/clock.ts";
+import { FairQueue } from "../../src/runtime/fair-queue.ts";
+import { settle } from "../support/clock.ts";
 
 function queueOf(slots) {
   const queue = new FairQueue(slots);
