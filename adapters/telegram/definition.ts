@@ -40,7 +40,7 @@ export const telegram: Definition<Schema> = {
   },
   consoleUrl: "https://t.me/BotFather",
   manifest: {
-    upstream: "Telegram Bot API 10.3, through grammY's API client",
+    upstream: "Telegram Bot API 10.3, with grammY's client for uploads",
     strategy: "sdk",
     package: "grammy",
     testedVersion: "1.48.1",

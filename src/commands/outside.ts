@@ -84,7 +84,7 @@ export async function operatorCall(gateway: Gateway, place: Place, signal: Abort
   const wanted: Conversation = { chat, thread, kind: kind ?? (peer === undefined ? "group" : "private") };
   if (!kind && peer === undefined && !allow_groups.includes(chat))
     throw new OperatorError(
-      "That chat has never written, and the channel does not list it. `turnpike trace` shows the chats' ids.",
+      "That chat has never been admitted, and the channel does not list it. `turnpike trace` shows the chats' ids.",
     );
   const link = linkOf(config, channel.config, wanted, chatIds(store, name, wanted));
   if (!link) throw new OperatorError("That chat has no link, and its channel has no agent.");

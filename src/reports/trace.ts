@@ -129,15 +129,28 @@ function present<Row extends object>(row: Row): Row {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as Row;
 }
 
+const FEW_CONVERSATIONS = 200;
+const NEWEST_IN_EACH = `m.id IN (SELECT n.id FROM json_each(?7) j, messages n WHERE n.id IN
+  (SELECT id FROM messages WHERE conversation = j.value AND id >= ?4 AND id < ?5 ORDER BY id DESC LIMIT ?3))`;
+
+/** Those that the filter leaves, as JSON, if they are so few that a search from the newest message back might be long. */
+function fewConversations(store: Store, [channel, chat, , , , troubled]: Filter): string | undefined {
+  if (troubled || (channel ?? chat) === null) return undefined;
+  const sql = "SELECT id FROM conversations WHERE (?1 IS NULL OR channel = ?1) AND (?2 IS NULL OR chat = ?2) LIMIT ?3";
+  const found = store.all<{ id: number }>(sql, channel, chat, FEW_CONVERSATIONS + 1);
+  return found.length > FEW_CONVERSATIONS ? undefined : JSON.stringify(found.map(({ id }) => id));
+}
+
 function messages(store: Store, filter: Filter): TraceEntry[] {
+  const few = fewConversations(store, filter);
   const rows = store.all<Place & { thread?: string; id: number; event: string; starts: number; turn: number | null }>(
     `SELECT 'm' || m.id AS key, m.received_at AS at, c.channel, c.chat, c.kind, nullif(c.thread, '') AS thread, m.id, m.event, m.starts, m.turn
      FROM messages m CROSS JOIN conversations c ON c.id = m.conversation
-     WHERE ${matches("m.id")} AND (NOT ?6
+     WHERE ${few ? NEWEST_IN_EACH : matches("m.id")} AND (NOT ?6
        OR EXISTS (SELECT 1 FROM turns WHERE id = m.turn AND outcome IN ('failed', 'refused'))
        OR EXISTS (SELECT 1 FROM deliveries WHERE turn = m.turn AND +state NOT IN ('sent', 'dropped')))
      ORDER BY m.id DESC LIMIT ?3`,
-    ...filter,
+    ...[...filter, ...(few ? [few] : [])],
   );
   return rows.map(({ id, event, starts, turn, ...place }) => {
     const { id: messageId, sender } = JSON.parse(event) as MessageEvent;

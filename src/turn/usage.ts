@@ -30,15 +30,19 @@ export class Meter {
   };
 }
 
+/** The channel and sender of the row that sums an agent's day, so that a limit need not add up every sender's. */
+const EVERYONE = ["", ""];
+
 /** Adds to the day's totals of the turn's agent and actor. Call inside a write. */
 export function recordUsage({ store, clock }: Services, { agent, address, actor, config, meter }: Turn): void {
   if (agent === undefined || meter.model === undefined) return;
   const { promptTokens, cachedTokens, completionTokens, cost } = meter.totals;
   store.run(
-    `INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET prompt_tokens = prompt_tokens + ?5,
+    `INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8), (?1, ?2, ?9, ?10, ?5, ?6, ?7, ?8)
+     ON CONFLICT DO UPDATE SET prompt_tokens = prompt_tokens + ?5,
        cached_tokens = cached_tokens + ?6, completion_tokens = completion_tokens + ?7, cost = cost + ?8`,
     ...[agent, localDay(clock.now(), config.server.timezone), address.channel.name, actor.id],
-    ...[promptTokens, cachedTokens, completionTokens, cost],
+    ...[promptTokens, cachedTokens, completionTokens, cost, ...EVERYONE],
   );
 }
 
@@ -52,11 +56,14 @@ export function usedIn(
   own: boolean,
 ): Totals {
   const today = localDay(clock.now(), config.server.timezone);
+  const first = period === "daily" ? today : `${today.slice(0, 7)}-01`;
+  // A look-up for each day, since a range of days would take in every sender's rows.
   return store.get<Totals>(
-    `SELECT total(prompt_tokens) AS promptTokens, total(cached_tokens) AS cachedTokens,
+    `WITH RECURSIVE days (day) AS (SELECT ?2 UNION ALL SELECT date(day, '+1 day') FROM days WHERE day < ?3)
+     SELECT total(prompt_tokens) AS promptTokens, total(cached_tokens) AS cachedTokens,
        total(completion_tokens) AS completionTokens, total(cost) AS cost
-     FROM usage WHERE agent = ? AND day BETWEEN ? AND ? AND (? OR (channel = ? AND sender = ?))`,
-    ...[agent, period === "daily" ? today : `${today.slice(0, 7)}-01`, today, !own, address.channel.name, actor.id],
+     FROM usage WHERE agent = ?1 AND day IN days AND channel = ?4 AND sender = ?5`,
+    ...[agent, first, today, ...(own ? [address.channel.name, actor.id] : EVERYONE)],
   ) as Totals;
 }
 

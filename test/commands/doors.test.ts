@@ -71,7 +71,7 @@ describe("the operator", () => {
     expect((await send({ channel: "chat", chat: "ops" })).ok).toBe(true);
     await world.quiet();
     expect(world.platform.sent.map(({ chat }) => chat)).toEqual(["ops"]);
-    await expect(send({ channel: "chat", chat: "nobody" })).rejects.toThrow("has never written");
+    await expect(send({ channel: "chat", chat: "nobody" })).rejects.toThrow("never been admitted");
     await expect(send({ channel: "caht", chat: "ops" })).rejects.toThrow('Did you mean "chat"?');
     await expect(send({ chat: "ops" })).rejects.toThrow("--channel and --chat together");
   });

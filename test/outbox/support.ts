@@ -16,7 +16,7 @@ export const states = (world) => deliveries(world).map(({ state }) => state);
 
 /** Waits until the program is left with nothing to do but wait, as far as its writes and the fake platform go. */
 export async function atRest({ app, platform }) {
-  for (let calm = 0; calm < 3; ) {
+  for (let calm = 0; calm < 3;) {
     const before = platform.calls.length;
     await app.store.note(() => {});
     calm = platform.calls.length === before ? calm + 1 : 0;

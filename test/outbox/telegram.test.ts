@@ -34,7 +34,7 @@ async function telegramWorld({ settings = {}, concurrency = 1 } = {}) {
       answering(world, () => world.tg.say({ from: 5001, chat, text: "hi", mention: chat < 0, ...fields })),
     async delivered() {
       await until(() => world.status().turns.unanswered === 0);
-      for (await rest(); states(world).some((state) => /queued|sending/.test(state)); ) await step(500);
+      for (await rest(); states(world).some((state) => /queued|sending/.test(state));) await step(500);
     },
   });
 }

@@ -92,7 +92,7 @@ test.each([
   // The search index holds a word's stem.
   expect(world.onDisk(...HERS, "zqmemori")).toEqual([]);
 
-  expect(world.app.store.all("SELECT DISTINCT sender FROM usage ORDER BY 1")).toEqual([
+  expect(world.app.store.all("SELECT DISTINCT sender FROM usage WHERE channel != '' ORDER BY 1")).toEqual([
     { sender: "" },
     { sender: "teo" },
   ]);

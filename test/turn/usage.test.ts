@@ -6,7 +6,8 @@ import { until } from "../support/clock.ts";
 import { startWorld } from "../support/world.ts";
 
 const PRICES = { input_price: 1000, cached_price: 100, output_price: 2000 };
-const total = ({ app }) => app.store.get("SELECT total(prompt_tokens + completion_tokens) AS tokens FROM usage").tokens;
+const total = ({ app }) =>
+  app.store.get("SELECT total(prompt_tokens + completion_tokens) AS tokens FROM usage WHERE channel != ''").tokens;
 
 /** Each request takes 100 tokens, and costs 0.084. */
 async function metered(limits = {}, server = {}) {

@@ -37,6 +37,7 @@ export const reasons = {
   "tool-loop": "The model kept calling tools",
   "bad-tool-call": "The model called a tool wrongly",
   "tool-gone": "The tool is no longer there",
+  expired: "Its channel was not running",
   "set-aside": "Set aside after repeated crashes",
   error: "An internal error",
   "model-unreachable": "The model cannot be reached",

@@ -28,6 +28,7 @@ export const reasons: Words["reasons"] = {
   "tool-loop": "模型反复调用工具",
   "bad-tool-call": "模型调用工具的方式有误",
   "tool-gone": "该工具已不可用",
+  expired: "其渠道当时没有运行",
   "set-aside": "多次崩溃后已搁置",
   error: "内部错误",
   "model-unreachable": "连不上模型",
